@@ -1,0 +1,30 @@
+"""Insulator defect detection for Ultralytics. Importing this package registers the plugin.
+
+Every Python program imports this file at start-up, so it loads nothing heavy until a public name is used.
+"""
+
+from insulator_yolo.plugin import hook
+
+_HOMES = {
+    "InputError": "errors",
+    "Trainer": "plugin.trainer",
+    "anomaly_scores": "anomaly",
+    "audit": "datasets.audit",
+    "build_ensemble": "ensemble.build",
+    "draw_heatmaps": "heatmaps",
+    "evaluate": "evaluation.evaluate",
+    "layer": "nn.registry",
+    "prepare": "datasets.prepare",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from importlib import import_module
+
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+hook.install()

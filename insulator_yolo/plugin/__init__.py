@@ -1,0 +1,1 @@
+"""Everything that changes Ultralytics: `hook` decides when, `patches` lists what."""

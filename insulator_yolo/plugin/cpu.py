@@ -1,0 +1,85 @@
+"""Settings that make PyTorch fast on a CPU."""
+
+import ctypes
+import platform
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+import cv2
+import joblib
+import torch
+
+T = TypeVar("T")
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX = -1, -3, -4  # from glibc's malloc.h
+
+
+@cache
+def cores() -> int:
+    """The physical cores that this process may use, within its affinity and its container's quota."""
+    return joblib.cpu_count(only_physical_cores=True)
+
+
+def has_native_bf16() -> bool:
+    """Without these instructions bf16 is emulated, and far slower than fp32."""
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+@contextmanager
+def threads(count: int) -> Iterator[None]:
+    """Run PyTorch and OpenCV on this many threads."""
+    before = torch.get_num_threads(), cv2.getNumThreads()
+    torch.set_num_threads(count)
+    cv2.setNumThreads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before[0])
+        cv2.setNumThreads(before[1])
+
+
+@contextmanager
+def reuse_memory() -> Iterator[None]:
+    """Keep freed memory for the next step.
+
+    glibc hands each large tensor back to the kernel, which must then map and zero its pages again. That is up to a
+    third of a training step. Other C libraries are left alone.
+    """
+    if platform.libc_ver()[0] != "glibc":
+        yield
+        return
+    libc = ctypes.CDLL(None)
+    libc.mallopt(M_MMAP_MAX, 0)
+    libc.mallopt(M_TRIM_THRESHOLD, -1)
+    try:
+        yield
+    finally:  # the values on which glibc's own tuning settles
+        libc.mallopt(M_MMAP_MAX, 65536)
+        libc.mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        libc.mallopt(M_TRIM_THRESHOLD, 64 << 20)
+        libc.malloc_trim(0)
+
+
+def run_side_by_side(jobs: Sequence[Callable[[], T]]) -> list[T]:
+    """The results of inference jobs that share the cores. A small network cannot keep several cores busy by itself."""
+    workers = min(cores(), len(jobs))
+
+    def run(job: Callable[[], T]) -> T:
+        torch.set_num_threads(cores() // workers)
+        with torch.inference_mode():
+            return job()
+
+    with threads(cores()):
+        return list(_pool(workers).map(run, jobs))
+
+
+@cache
+def _pool(workers: int) -> ThreadPoolExecutor:
+    """Threads are kept, because oneDNN and the allocator warm up in each."""
+    return ThreadPoolExecutor(workers)
+
+
+def infer(network: Any, images: torch.Tensor) -> Any:
+    return network(images)

@@ -1,0 +1,123 @@
+"""The Ultralytics functions that we wrap. Each wrapper takes the stock function first.
+
+This file is imported while Ultralytics is half loaded, so the wrappers import what they need when called.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import reduce, wraps
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from insulator_yolo.errors import InputError
+from insulator_yolo.plugin import compatibility
+from insulator_yolo.shipped import shipped_file
+
+
+def _find_shipped_file(stock: Callable, file: Any, *args: Any, **kwargs: Any) -> Any:
+    ours = shipped_file(str(file)) if str(file).endswith(".yaml") else None
+    return stock(str(ours) if ours and not Path(file).exists() else file, *args, **kwargs)
+
+
+def _parse_our_layers(stock: Callable, d: dict, *args: Any, **kwargs: Any) -> Any:
+    if not compatibility.is_our_yaml(d):
+        return stock(d, *args, **kwargs)
+    compatibility.check(stock, MISSING)
+    from insulator_yolo.plugin.parser import parse
+
+    return parse(stock, d, *args, **kwargs)
+
+
+def _become_detector(stock: Callable, model: Any, *args: Any, **kwargs: Any) -> None:
+    stock(model, *args, **kwargs)
+    if compatibility.is_our_yaml(model.yaml):
+        from insulator_yolo.model import adopt
+
+        adopt(model)
+
+
+def _allow_our_classes(stock: Callable, *args: Any, **kwargs: Any) -> Any:
+    """Safe loading imports nothing by itself, and our classes join its allow list on import."""
+    with suppress(ImportError):  # stock checkpoints must open in an Ultralytics that our classes do not fit
+        import insulator_yolo.ensemble.model
+        import insulator_yolo.model  # noqa: F401
+    return stock(*args, **kwargs)
+
+
+def _choose_trainer(stock: Callable, yolo: Any, key: str) -> Any:
+    if key == "trainer" and yolo.task == "detect" and compatibility.is_our_model(yolo.model):
+        from insulator_yolo.plugin.trainer import Trainer
+
+        return Trainer
+    return stock(yolo, key)
+
+
+def _keep_pictures(stock: Callable, yolo: Any, *args: Any, **kwargs: Any) -> Any:
+    if not compatibility.is_our_model(yolo.model):
+        return stock(yolo, *args, **kwargs)
+    from insulator_yolo.plugin.pictures import keep_pictures
+
+    with keep_pictures():
+        return stock(yolo, *args, **kwargs)
+
+
+def _refuse_ensembles(stock: Callable, yolo: Any, *args: Any, **kwargs: Any) -> Any:
+    if members := getattr(yolo.model, "member_files", None):
+        raise InputError(
+            f"{yolo.model_name} is an ensemble, whose fusion runs in Python, so it cannot {stock.__name__}. "
+            f"Its members can be {stock.__name__}ed instead: {', '.join(members)}"
+        )
+    return stock(yolo, *args, **kwargs)
+
+
+def _load_imagenet(stock: Callable, trainer: Any) -> Any:
+    """Every trainer passes here once, with the model that it will train and any checkpoint already loaded."""
+    checkpoint = stock(trainer)
+    if trainer.args.pretrained is not False and compatibility.is_our_model(trainer.model):
+        from insulator_yolo.nn.backbone import TimmBackbone
+
+        for backbone in trainer.model.modules():
+            if isinstance(backbone, TimmBackbone) and not backbone.has_weights:
+                backbone.load_imagenet()
+    return checkpoint
+
+
+PATCHES: dict[str, list[tuple[str, Callable]]] = {
+    "ultralytics.utils.checks": [("check_file", _find_shipped_file)],
+    "ultralytics.data.utils": [("check_file", _find_shipped_file)],  # it may have imported the stock one already
+    "ultralytics.nn.tasks": [
+        ("parse_model", _parse_our_layers),
+        ("_initialize_yolo_model", _become_detector),
+        ("torch_safe_load", _allow_our_classes),
+    ],
+    "ultralytics.engine.model": [
+        ("Model._smart_load", _choose_trainer),
+        ("Model.train", _keep_pictures),
+        ("Model.val", _keep_pictures),
+        ("Model.export", _keep_pictures),
+        ("Model.train", _refuse_ensembles),
+        ("Model.export", _refuse_ensembles),
+    ],
+    "ultralytics.engine.trainer": [("BaseTrainer.setup_model", _load_imagenet)],
+}
+MISSING: list[str] = []  # names that this version of Ultralytics lacks, reported when one of our models is built
+
+
+def _wrap(stock: Callable, wrapper: Callable) -> Callable:
+    @wraps(stock)
+    def wrapped(*args: Any, **kwargs: Any) -> Any:
+        return wrapper(stock, *args, **kwargs)
+
+    return wrapped
+
+
+def apply(module: ModuleType) -> None:
+    """Wrap the listed functions of one Ultralytics module."""
+    for path, wrapper in PATCHES[module.__name__]:
+        *owners, name = path.split(".")
+        try:
+            owner = reduce(getattr, owners, module)
+            setattr(owner, name, _wrap(getattr(owner, name), wrapper))
+        except AttributeError:
+            MISSING.append(f"{module.__name__}.{path}")
