@@ -1,0 +1,49 @@
+"""EPRI's Insulator Defect Image Dataset, which labels whole strings and each of their discs."""
+
+import json
+from pathlib import Path
+
+from insulator_yolo.datasets.records import BENCHMARK_CLASSES
+from insulator_yolo.datasets.source import Source, fold
+
+NAME, LAYOUT = "IDID", "Train/Images/ with Train/labels_v1.2.json"
+CONDITIONS = {
+    "flashover damage": "pollution-flashover",
+    "broken": "broken",
+    "no issues": "good",
+    "notbroken-notflashed": "good",
+}
+
+
+def label_files(source: Source) -> list[Path]:
+    return source.json_with("Labels", "filename")
+
+
+def read(source: Source, files: list[Path]) -> None:
+    source.classes += [*BENCHMARK_CLASSES, "good"]
+    newest = {file.parent: file for file in files}  # labels_v1.2.json replaces labels_v1.1.json beside it
+    for file in newest.values():
+        with source.costing(file, "file"):
+            for entry in json.loads(source.read(file)):
+                with source.costing(file, "picture"):
+                    _read_picture(source, file, entry)
+
+
+def _read_picture(source: Source, file: Path, entry: dict) -> None:
+    objects, where = list(entry["Labels"]["objects"]), f"{file}, {entry['filename']}"
+    picture = source.add_picture(source.find(file, entry["filename"]))
+    for item in objects:
+        with source.costing(where, "box"):
+            x, y, w, h = map(float, item["bbox"])
+            for name in _classes(item):
+                source.add_pixel_box(picture, name, (x, y, x + w, y + h), (0, 0), where)
+
+
+def _classes(item: dict) -> list[str]:
+    """A disc that is both broken and flashed over gets a box of each class."""
+    if int(item.get("string", 0)):
+        return ["insulator"]
+    names = {CONDITIONS[fold(condition)] for condition in item["conditions"].values()}
+    if not names:
+        raise KeyError("conditions")
+    return sorted(names - {"good"}) or ["good"]
