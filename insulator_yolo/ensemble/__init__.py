@@ -1,0 +1,1 @@
+"""Several detectors as one model: augmented passes, the anomaly boost, and weighted boxes fusion."""

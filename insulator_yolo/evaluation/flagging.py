@@ -1,0 +1,51 @@
+"""What an inspector asks: which photos get flagged, and at what threshold enough of the defective ones do."""
+
+import math
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from insulator_yolo.errors import InputError
+from insulator_yolo.evaluation.bootstrap import Estimate, Resamples
+
+HEALTHY_WORDS = {"insulator", "insulators", "string", "good", "normal", "healthy", "intact", "shell", "disc"}
+
+
+def defect_classes(names: dict[int, str], chosen: Sequence[str]) -> list[int]:
+    """The ids of the chosen classes. By default, of all but those named like `insulator` or `good shell`."""
+    ids = {name.casefold(): i for i, name in names.items()}
+    if unknown := [name for name in chosen if name.casefold() not in ids]:
+        raise InputError(f"--defect {unknown[0]} is not one of the classes: {', '.join(names.values())}")
+    if chosen:
+        return sorted({ids[name.casefold()] for name in chosen})
+    return [i for name, i in ids.items() if not set(re.split(r"[\W_]+", name)) <= HEALTHY_WORDS]
+
+
+def threshold_for(scores: np.ndarray, recall: float) -> float | None:
+    """The highest threshold that at least this share of `scores` reach, or None if that takes a score of 0."""
+    needed = math.ceil(recall * len(scores) - 1e-9)
+    return float(np.sort(scores)[-needed]) or None if needed else None
+
+
+def flagging(
+    truth: list[np.ndarray],
+    detections: list[np.ndarray],
+    defects: list[int],
+    resamples: Resamples,
+    conf: float,
+    recall: float,
+) -> dict:
+    """A picture is flagged if it has a defect box of any class, anywhere, that reaches the threshold."""
+    defective = np.array([np.isin(rows[:, 4], defects).any() for rows in truth])
+    best = np.array([rows[np.isin(rows[:, 5], defects), 4].max(initial=0) for rows in detections])
+
+    def rates(threshold: float) -> dict:
+        flagged = (best >= threshold) & (best > 0)
+        caught = Estimate.of(resamples.share(flagged, defective))
+        false = Estimate.of(100 * resamples.share(flagged, ~defective))
+        return caught.as_json("defective_flagged") | false.as_json("false_alarms_per_100_healthy")
+
+    threshold = threshold_for(best[defective], recall)
+    wanted = {"recall": recall, "threshold": threshold} | (rates(threshold) if threshold else {})
+    return {"defective": int(defective.sum()), "healthy": int((~defective).sum()), **rates(conf), "wanted": wanted}

@@ -1,0 +1,38 @@
+"""Opening the models that users name, with errors that name the file."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from ultralytics import YOLO
+
+from insulator_yolo.errors import InputError
+
+
+def load_detector(file: str | Path, exports: bool = False) -> Any:
+    """A `YOLO` for a detection checkpoint or ensemble, or an export if allowed. Nothing is downloaded."""
+    if not Path(file).exists():
+        raise InputError(f"{file}: no such model file")
+    suffix = Path(file).suffix.lower()
+    if suffix in (".yaml", ".yml") or not (exports or suffix == ".pt"):
+        raise InputError(f"{file}: this needs trained weights in a .pt checkpoint{' or an export' if exports else ''}")
+    try:
+        model = YOLO(os.fspath(file))
+    except Exception as error:  # unpickling a foreign file can raise anything
+        raise InputError(f"{file}: not a model that Ultralytics can open: {error}") from error
+    if model.task != "detect":
+        raise InputError(f"{file}: not a detector. Its task is '{model.task}'")
+    return model
+
+
+def class_ids(names: dict[int, str], wanted: dict[int, str], file: object, data: object) -> list[int]:
+    """For each class of a model, the id of the dataset's class of that name, whatever its letter case."""
+    ids = {name.strip().casefold(): i for i, name in wanted.items()}
+    own = [names[i].strip().casefold() for i in range(len(names))]
+    if sorted(own) != sorted(ids) or len(ids) != len(wanted):
+        shown = ", ".join([*list(names.values())[:10], *["..."] * (len(names) > 10)])
+        raise InputError(
+            f"{file}: its classes ({shown}) are not those of {data} ({', '.join(wanted.values())}). "
+            "Classes are matched by name, in any order, and each name must occur once"
+        )
+    return [ids[name] for name in own]

@@ -1,0 +1,130 @@
+"""Results as text for a terminal. Users' names and paths are never read as markup."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+if TYPE_CHECKING:
+    from insulator_yolo.datasets.audit import Audit
+    from insulator_yolo.datasets.prepare import Prepared
+    from insulator_yolo.ensemble.build import BuiltEnsemble
+
+MOST_LISTED = 20
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for i, title in enumerate(header):
+        table.add_column(title, justify="right" if i else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*map(str, row))
+    console = Console(markup=False, emoji=False, highlight=False)
+    console.width = console.width if console.is_terminal else 200
+    console.print(table)
+
+
+def _show_list(title: str, lines: Sequence[str], rest: str) -> None:
+    if lines:
+        print(f"{title} ({len(lines)}):", *(f"  {line}" for line in lines[:MOST_LISTED]), sep="\n")
+    if len(lines) > MOST_LISTED:
+        print(f"  and {len(lines) - MOST_LISTED} more: {rest}")
+
+
+def show_prepared(result: "Prepared") -> None:
+    print(*result.notes, sep="\n")
+    _show_list("Problems", result.problems, "see prepared.json")
+    rows = (
+        (split, result.pictures[split], result.photos[split], *boxes.values()) for split, boxes in result.boxes.items()
+    )
+    show_table(["split", "pictures", "distinct photos", *result.classes], rows)
+    print(f"Wrote {result.data_yaml}. Check the boxes in {result.data_yaml.with_name('samples.jpg')}")
+
+
+def show_audit(result: "Audit") -> None:
+    leaked = result.leaked()
+    rows = ((split, len(paths), leaked.get(split, "")) for split, paths in result.pictures.items())
+    show_table(["split", "pictures", "with a copy in an earlier split"], rows)
+    _show_list("Leaks", [f"{a} = {b}" for a, b in result.leaks], "--json lists all")
+    by_kind = defaultdict(list)
+    for kind, file, detail in result.problems:
+        by_kind[kind].append(f"{file}: {detail}" if detail else str(file))
+    for kind, lines in by_kind.items():
+        _show_list(kind.capitalize(), lines, "--json lists all")
+    print(
+        "No leaks and no broken labels." if result.clean else "Not clean. `insulator-yolo prepare` writes a clean copy."
+    )
+
+
+def _number(value: float | None, interval: Sequence[float] | None = None, style: str = ".3f") -> str:
+    if value is None:
+        return "-"
+    return f"{value:{style}}" + (f" ({interval[0]:{style}} to {interval[1]:{style}})" if interval else "")
+
+
+def _figure(figures: dict, key: str, style: str = ".3f") -> str:
+    return _number(figures.get(key), figures.get(f"{key}_interval"), style)
+
+
+def _verdict(interval: Sequence[float] | None) -> str:
+    return (
+        "within noise" if not interval or interval[0] <= 0 <= interval[1] else "better" if interval[0] > 0 else "worse"
+    )
+
+
+def show_ensemble(result: "BuiltEnsemble") -> None:
+    total = sum(result.members.values())
+    rows = [
+        (file, _number(score), "equal" if not total else _number(score / total) if score else "left out")
+        for file, score in result.members.items()
+    ]
+    show_table(["model", "val mAP50", "weight"], [*rows, (f"{result.file} (ensemble)", _number(result.map50), "")])
+    print(f"Against its best member: {_number(*result.gain, '+.3f')} at 95%, {_verdict(result.gain.interval)}.")
+
+
+def show_evaluation(result: dict) -> None:
+    print(f"{result['split']}: {result['pictures']} pictures of {result['photos']} distinct photos.", end=" ")
+    print(f"Brackets are 95% intervals. Precision, recall and F1 are at conf {result['conf']}.")
+    if result["skipped"]:
+        print(f"{result['skipped']} pictures with corrupt files or labels are not scored. Run `insulator-yolo audit`.")
+    for model in result["models"]:
+        print(f"\n{model['model']}")
+        rates = ("precision", "recall", "f1")
+        rows = [("all", *(_figure(model, key) for key in ("map50", "map50_95", *rates)))]
+        parts = [*model["classes"].items(), *((f"{size} objects", figures) for size, figures in model["sizes"].items())]
+        rows += [(name, *(_figure(figures, key) for key in ("ap50", "ap50_95", *rates))) for name, figures in parts]
+        show_table(["", "AP50", "AP50-95", "precision", "recall", "F1"], rows)
+        if result["defect_classes"]:
+            _show_flagging(model["flagging"], result["conf"])
+    if result["differences"]:
+        rows = [
+            (
+                f"{d['model']} minus {d['minus']}",
+                _figure(d, "map50", "+.3f"),
+                _verdict(d["map50_interval"]),
+                _figure(d, "map50_95", "+.3f"),
+            )
+            for d in result["differences"]
+        ]
+        show_table(["paired difference", "mAP50", "", "mAP50-95"], rows)
+
+
+def _show_flagging(figures: dict, conf: float) -> None:
+    wanted = figures["wanted"]
+    reached = (
+        f"{_number(wanted['threshold'], style='.4f') if wanted['threshold'] else 'none'}, for {wanted['recall']:.0%}"
+    )
+    show_table(
+        [
+            "threshold",
+            f"flagged of {figures['defective']} defective",
+            f"false alarms per 100, of {figures['healthy']} healthy",
+        ],
+        [
+            (title, _figure(rates, "defective_flagged", ".1%"), _figure(rates, "false_alarms_per_100_healthy", ".1f"))
+            for title, rates in ((conf, figures), (reached, wanted))
+        ],
+    )

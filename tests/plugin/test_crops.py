@@ -1,0 +1,53 @@
+import random
+
+import numpy as np
+import pytest
+from helpers import QUICK, write_yaml
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from ultralytics import YOLO
+
+from insulator_yolo import InputError
+from insulator_yolo.plugin.crops import cut, random_pose
+
+
+@given(st.integers(0, 9999), st.booleans())
+def test_a_box_stays_on_its_object_in_any_pose(seed, turned):
+    random.seed(seed)
+    picture, box = np.zeros((120, 200, 3), np.uint8), np.array([[80.0, 50, 110, 60]])
+    picture[50:60, 80:110] = 255
+    at = np.array([random.uniform(5, 90), random.uniform(5, 60)])
+    view, boxes, kept = cut(picture, box, random_pose(1.5, turned), np.array([95, 55]), at, np.array([96, 64]))
+    assert kept.tolist() == [True]
+    assert boxes[0] == pytest.approx(Image.fromarray(view[..., 0] > 127).getbbox(), abs=0.6)
+
+
+def test_a_sliver_of_a_defect_loses_its_label_but_part_of_a_string_keeps_it():
+    boxes = np.array([[60.0, 10, 80, 30], [20, 10, 900, 50], [100, 100, 120, 120]])
+    zero = np.zeros(2)
+    kept = cut(np.zeros((200, 900, 3), np.uint8), boxes, np.eye(2), zero, zero, np.array([64, 64]))[2]
+    assert kept.tolist() == [False, True, False]
+
+
+def with_crops(demo, side):
+    return write_yaml(
+        dict(path=str(demo.parent), train="images/test", val="images/test", nc=3, crops=side), "crops.yaml"
+    )
+
+
+def test_one_key_gives_crops_with_whole_photos_between(demo):
+    model, shapes = YOLO("mle-yolo11n.yaml"), []
+
+    def watch(trainer):
+        trainer.model.model[0].register_forward_pre_hook(lambda _, inputs: shapes.append(sorted(inputs[0].shape[2:])))
+
+    model.add_callback("on_train_start", watch)
+    model.train(data=with_crops(demo, 64), **QUICK | dict(imgsz=128, batch=4))
+    assert shapes == [[64, 64]] * 3 + [[96, 128]]
+
+
+@pytest.mark.parametrize("side", [True, 100, "large"])
+def test_a_wrong_side_is_refused(demo, side):
+    with pytest.raises(InputError, match=r"crops\.yaml.*multiple of 32"):
+        YOLO("mle-yolo11n.yaml").train(data=with_crops(demo, side), **QUICK)

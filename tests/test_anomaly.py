@@ -1,0 +1,63 @@
+import shutil
+
+import onnxruntime
+import pytest
+import torch
+from helpers import cli, untrained
+from PIL import Image
+from ultralytics import YOLO
+
+from insulator_yolo import InputError, anomaly_scores
+from insulator_yolo.anomaly import network_input
+from insulator_yolo.nn.fpa import LETTERBOX_GREY, anomaly_score
+
+
+def test_the_score_is_the_same_alone_in_a_batch_and_from_onnx(ae, photos):
+    model = YOLO(shutil.copy(ae, "ae.pt"))
+    alone = anomaly_scores(ae, photos[:4])
+    images = torch.cat([network_input(photo, model) for photo in photos[:4]])
+    session = onnxruntime.InferenceSession(model.export(format="onnx", dynamic=True))
+    assert len(set(alone)) == 4
+    assert anomaly_score(model.model(images)[1]["codes"], images).tolist() == pytest.approx(alone, rel=1e-4)
+    assert session.run(None, {"images": images.numpy()})[1].tolist() == pytest.approx(alone, rel=1e-3)
+
+
+def test_padding_changes_the_score_little(ae, photos):
+    model = YOLO(ae)
+    plain = torch.cat([network_input(photo, model) for photo in photos])
+    padded = torch.nn.functional.pad(plain, (0, 0, 32, 32), value=LETTERBOX_GREY)
+    before, after = (anomaly_score(model.model(images)[1]["codes"], images) for images in (plain, padded))
+    assert (after / before - 1).abs().median() < 0.15
+
+
+def test_a_model_without_fpas_has_no_score(mle, photos):
+    with pytest.raises(InputError, match=r"best\.pt: it has no FPA"):
+        anomaly_scores(mle, photos)
+
+
+def test_heat_maps_for_our_models_and_stock_ones(ae, mle, photos, tmp_path):
+    for model in (ae, mle, untrained("yolov10n.yaml", "v10.pt")):
+        assert cli("heatmap", model, photos[0], "--out", "maps").exit_code == 0
+    files = sorted((tmp_path / "maps").iterdir())
+    assert [file.stem.split("_")[1][:7] for file in files] == ["anomaly", "attenti", "attenti", "attenti"]
+    assert {Image.open(file).size for file in files} == {(128, 96)}
+
+
+def test_attention_peaks_on_the_string(mle, photos):
+    import numpy as np
+
+    from insulator_yolo import draw_heatmaps
+
+    inside = []
+    for photo, file in zip(photos[:6], draw_heatmaps(mle, photos[:6], "maps")):
+        heat = np.asarray(Image.open(file), float) - np.asarray(Image.open(photo).resize((128, 96)), float) / 2
+        y, x = np.unravel_index((heat[..., 0] - heat[..., 2]).argmax(), (96, 128))
+        cx, cy, w, h = np.loadtxt(str(photo.with_suffix(".txt")).replace("images", "labels"), ndmin=2)[-1, 1:]
+        inside.append(abs(x / 128 - cx) < w / 2 + 0.1 and abs(y / 96 - cy) < h / 2 + 0.1)
+    assert sum(inside) >= 5
+
+
+def test_a_photo_that_cannot_be_read_is_named(mle, tmp_path):
+    (tmp_path / "bad.jpg").write_text("no")
+    result = cli("heatmap", mle, "bad.jpg", "--out", "maps")
+    assert (result.exit_code, "bad.jpg: not a readable picture" in result.output) == (2, True)
