@@ -1,10 +1,12 @@
 """Opening the models that users name, with errors that name the file."""
 
+import json
 import os
 from pathlib import Path
 from typing import Any
 
 from ultralytics import YOLO
+from ultralytics.nn.backends.base import BaseBackend
 
 from insulator_yolo.errors import InputError
 
@@ -22,6 +24,8 @@ def load_detector(file: str | Path, exports: bool = False) -> Any:
         raise InputError(f"{file}: not a model that Ultralytics can open: {error}") from error
     if model.task != "detect":
         raise InputError(f"{file}: not a detector. Its task is '{model.task}'")
+    if suffix != ".pt":  # Ultralytics would run a dynamic export at 640, whatever it was trained on
+        model.overrides["imgsz"] = max(json.loads(str(BaseBackend.read_metadata(file).get("imgsz", [640]))))
     return model
 
 

@@ -23,6 +23,7 @@ class LossSettings:
     box: float | None = None  # None: the `box` training argument, which is 7.5 unless set
     cls: float | None = None  # None: the `cls` training argument, which is 0.5 unless set
     ae: float = 1.0
+    objectness: float = 1.0  # within the cls term
     focal_alpha: float = 0.25
     focal_gamma: float = 2.0
     variance: float = 0.01
@@ -93,14 +94,20 @@ class AnchorLoss:
         )
         weight = quality.sum(2)[positive]
         box = (ciou_loss(boxes[positive], target_boxes[positive]) * weight).sum() / weight.sum().clamp(min=1)
-        cls = self.classification(logits, quality, real.sum())
+        cls = self.focal(logits, quality, real.sum()) + self.objectness(outputs["objectness"][:, 0].float(), quality)
         loss = torch.stack([box * self.args.box, cls * self.args.cls])
         return loss * len(logits), dict(zip(("box_loss", "cls_loss"), loss.detach()))
 
-    def classification(self, logits: Tensor, targets: Tensor, count: Tensor) -> Tensor:
-        """Focal loss per object. Per positive anchor, the box term would drown it at the paper's weights."""
+    def focal(self, logits: Tensor, targets: Tensor, count: Tensor) -> Tensor:
+        """Equation 6 for every anchor and class, summed and divided by the number of objects."""
         focal = focal_loss(logits, targets, self.settings.focal_alpha, self.settings.focal_gamma)
         return (focal if self.class_weights is None else focal * self.class_weights).sum() / count.clamp(min=1)
+
+    def objectness(self, logits: Tensor, targets: Tensor) -> Tensor:
+        """The paper has this output but gives it no loss. Under focal loss alone, background scores stay so high
+        that validation's NMS times out, and the head learns more slowly."""
+        loss = F.binary_cross_entropy_with_logits(logits, targets.sum(2), reduction="sum")
+        return self.settings.objectness * loss / targets.sum().clamp(min=1)
 
     @staticmethod
     def _labels(batch: dict, device: torch.device) -> Tensor:

@@ -1,7 +1,8 @@
 # AE-YOLO on DenseNet201. See docs/models.md.
 
 nc: 80
-loss: {ae: 1.0} # also box, cls, focal_alpha, focal_gamma, variance and l2
+loss: {ae: 1.0} # also box, cls, objectness, focal_alpha, focal_gamma, variance and l2
+backbone_lr: 0.3 # the ImageNet layers' learning rate, as a share of the others'
 anchors: # w, h in pixels
   - [20, 20, 36, 18, 18, 36] # P3
   - [64, 64, 128, 40, 40, 128] # P4

@@ -65,7 +65,7 @@ def _learn(cfg, data, factory, epochs):
 @pytest.fixture(scope="session")
 def mle(demo, tmp_path_factory):
     """A trained MLE-YOLOv11n checkpoint."""
-    return _learn("mle-yolo11n.yaml", demo, tmp_path_factory, epochs=12)
+    return _learn("mle-yolo11n.yaml", demo, tmp_path_factory, epochs=10)
 
 
 @pytest.fixture(scope="session")

@@ -16,7 +16,7 @@ def test_the_score_is_the_same_alone_in_a_batch_and_from_onnx(ae, photos):
     model = YOLO(shutil.copy(ae, "ae.pt"))
     alone = anomaly_scores(ae, photos[:4])
     images = torch.cat([network_input(photo, model) for photo in photos[:4]])
-    session = onnxruntime.InferenceSession(model.export(format="onnx", dynamic=True))
+    session = onnxruntime.InferenceSession(model.export(format="onnx", dynamic=True, simplify=False))
     assert len(set(alone)) == 4
     assert anomaly_score(model.model(images)[1]["codes"], images).tolist() == pytest.approx(alone, rel=1e-4)
     assert session.run(None, {"images": images.numpy()})[1].tolist() == pytest.approx(alone, rel=1e-3)

@@ -26,6 +26,20 @@ def test_equation_6_on_worked_values():
     assert loss.tolist() == pytest.approx([0.000263401, 1.398820, 0], abs=1e-6)
 
 
+def test_objectness_adds_to_the_class_term_only():
+    def terms(weight):
+        torch.manual_seed(0)
+        return build(ae_yaml(loss={"objectness": weight}))(batch())[1]
+
+    none, once, twice = map(terms, (0, 1, 2))
+    assert none["box_loss"] == twice["box_loss"]
+    assert (
+        0
+        < float(once["cls_loss"] - none["cls_loss"])
+        == pytest.approx(float(twice["cls_loss"] - once["cls_loss"]), rel=1e-4)
+    )
+
+
 def test_equation_7_on_worked_values():
     # IoU 1/5, rho^2 / c^2 = 2 / 25, v = 4 / pi^2 * (atan 2 - atan 1)^2 = 0.041956, alpha = v / (0.8 + v)
     loss = ciou_loss(torch.tensor([[0.0, 0, 2, 2]]), torch.tensor([[0.0, 1, 4, 3]]))

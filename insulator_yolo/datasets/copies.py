@@ -16,14 +16,16 @@ from PIL import Image
 from insulator_yolo.errors import InputError
 from insulator_yolo.pictures import read_picture
 
-SIDE, KEPT = 32, 12  # of the thumbnail, and of the block of coefficients
-SAME_PHOTO = 0.9  # the least cosine similarity
-MAX_PICTURES = 200_000  # comparing grows with the square, and takes as long as decoding at about this many
+SIDE, KEPT = 32, 16  # of the thumbnail, and of the block of coefficients
+SAME_PHOTO = 0.75  # the least cosine similarity. Copies score over 0.9, and similar scenes up to 0.7.
+NOISE = 3  # grey levels of contrast that are not magnified
+CHUNK = 16
+MAX_PICTURES = 200_000  # comparing grows with the square. It is a small part of the time at a tenth of this.
 
 _FREQUENCY = np.arange(KEPT)
 _DCT = np.cos(np.pi * _FREQUENCY[:, None] * (np.arange(SIDE) + 0.5) / SIDE).astype(np.float32)
-# Photos are mostly low frequencies, and all skylines look alike there. This evens them out, and drops the mean.
-_WHITEN = np.hypot(_FREQUENCY[:, None], _FREQUENCY).astype(np.float32)
+_BLUR = np.exp(-0.5 * (np.arange(SIDE)[:, None] - np.arange(SIDE)) ** 2, dtype=np.float32)
+_BLUR /= _BLUR.sum(1, keepdims=True)
 _SIGNS = np.array([np.outer(y**_FREQUENCY, x**_FREQUENCY) for y in (1, -1) for x in (1, -1)], np.float32)
 
 
@@ -31,21 +33,28 @@ def fingerprints(paths: Sequence[Path]) -> tuple[np.ndarray, dict[int, str]]:
     """(N, KEPT, KEPT) unit fingerprints, and why some could not be read. Those, and blank pictures, are all zero."""
     if len(paths) > MAX_PICTURES:
         raise InputError(f"{len(paths):,} pictures are over the limit of {MAX_PICTURES:,}")
-    thumbnails, errors = np.zeros((len(paths), SIDE, SIDE), np.uint8), {}
+    prints, errors = np.zeros((len(paths), KEPT, KEPT), np.float32), {}
 
-    def read(indices: range) -> None:
-        for i in indices:
+    def read(start: int) -> None:
+        thumbnails = np.zeros((min(CHUNK, len(paths) - start), SIDE, SIDE), np.float32)
+        for i, thumbnail in enumerate(thumbnails, start):
             try:
-                grey = read_picture(paths[i], SIDE, "L")
-                thumbnails[i] = np.asarray(grey.resize((SIDE, SIDE), Image.Resampling.BILINEAR))
+                thumbnail[:] = read_picture(paths[i], SIDE, "L").resize((SIDE, SIDE), Image.Resampling.BILINEAR)
             except InputError as error:
                 errors[i] = str(error)
+        prints[start : start + CHUNK] = _transform(thumbnails)
 
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        list(pool.map(read, (range(i, min(i + 16, len(paths))) for i in range(0, len(paths), 16))))
-    prints = _DCT @ thumbnails.astype(np.float32) @ _DCT.T * _WHITEN
+        list(pool.map(read, range(0, len(paths), CHUNK)))
+    return prints, dict(sorted(errors.items()))
+
+
+def _transform(thumbnails: np.ndarray) -> np.ndarray:
+    """Even out the local contrast first. Otherwise one skyline outweighs all else, and brightening shifts too much."""
+    detail = thumbnails - _BLUR @ thumbnails @ _BLUR.T
+    prints = _DCT @ (detail / (np.sqrt(_BLUR @ detail**2 @ _BLUR.T) + NOISE)) @ _DCT.T
     lengths = np.linalg.norm(prints, axis=(1, 2), keepdims=True)
-    return np.where(lengths > SIDE * KEPT, prints / np.maximum(lengths, 1), 0), dict(sorted(errors.items()))
+    return np.where(lengths > SIDE, prints / np.maximum(lengths, 1), 0)
 
 
 def similarity(one: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -24,7 +24,7 @@ def draw_scene(rng: random.Random) -> tuple[Image.Image, list[Box]]:
         ends = [(rng.uniform(0, width), rng.uniform(0, height)) for _ in range(2)]
         ImageDraw.Draw(ground).line(ends, (rng.randint(90, 190),) * 3, rng.randint(2, 8))
 
-    count, radius = rng.randint(5, 7), rng.uniform(0.075, 0.1) * height
+    count, radius = rng.randint(4, 5), rng.uniform(0.11, 0.14) * height
     angle, pitch = rng.choice((0, math.pi / 2)) + rng.uniform(-0.35, 0.35), radius * 1.15
     cos, sin = math.cos(angle), math.sin(angle)
     reach_x, reach_y = (abs(part) * pitch * (count - 1) / 2 + radius for part in (cos, sin))
@@ -47,7 +47,7 @@ def draw_scene(rng: random.Random) -> tuple[Image.Image, list[Box]]:
     )
     for i, state in enumerate(states):
         along, side = (i - (count - 1) / 2) * pitch, rng.choice((-1, 1))
-        outline += (disc := oval(along, 0, radius * 0.42, radius))
+        outline += (disc := oval(along, 0, radius * 0.5, radius))
         draw.polygon(disc, glaze, (30, 25, 25), 2)
         if state == "broken":
             draw.polygon(oval(along, side * radius * 0.7, radius * 0.55, radius * 0.6), (0, 0, 0, 0))

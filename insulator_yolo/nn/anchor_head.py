@@ -16,9 +16,6 @@ from insulator_yolo.errors import InputError
 from insulator_yolo.nn.registry import layer
 
 MAX_LOG_SCALE = 4.0  # a box may reach 55 times its anchor, and stays within fp16's range
-# Focal loss stops pushing easy background down, so a low score overstates the odds: they go with its cube. Below this
-# knee the head reports that cube. Order is kept, and validation's NMS is spared most anchors, on which it times out.
-KNEE = 0.2
 
 
 @layer
@@ -66,17 +63,16 @@ class AnchorDetect(Detect):
 
     def forward(self, maps: list[Tensor]) -> Any:
         levels = []
-        for x, norm, bias in zip(maps, self.norms, self.bias.view(self.nl, -1, 1, 1)):
+        for x, norm, bias in zip(maps, self.norms, self.bias.view(self.nl, -1, 1, 1).unbind()):
             x = self.output(self.act(norm(self.pointwise(self.depthwise(x))))) + bias
             levels.append(x.reshape(x.shape[0], self.nc + 5, -1))  # (B, nc + 5, anchors * H * W)
         boxes, objectness, classes = torch.cat(levels, 2).split((4, 1, self.nc), 1)
-        outputs = {"boxes": boxes, "scores": objectness + classes, "feats": maps}
+        outputs = {"boxes": boxes, "objectness": objectness, "scores": objectness + classes, "feats": maps}
         if self.training:
             return outputs
         top_left, bottom_right = self.decode(outputs)[0].chunk(2, 1)
         corners = (top_left, bottom_right) if self.xyxy else ((top_left + bottom_right) / 2, bottom_right - top_left)
-        scores = outputs["scores"].sigmoid()
-        y = torch.cat((*corners, scores * (scores / KNEE).clamp(max=1).square()), 1)
+        y = torch.cat((*corners, outputs["scores"].sigmoid()), 1)
         return y if self.export else (y, outputs)
 
     def decode(self, outputs: dict) -> tuple[Tensor, Tensor]:

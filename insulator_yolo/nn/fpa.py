@@ -1,5 +1,7 @@
 """AE-YOLO's feature pyramid autoencoder (equations 1 to 4), and the anomaly score of its codes (equation 9)."""
 
+import warnings
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -61,7 +63,8 @@ def anomaly_terms(codes: list[Tensor], images: Tensor) -> list[tuple[Tensor, Ten
     mask, terms = torch.mul(*_picture_lines(images)), []
     for code in codes:
         code = code.float()
-        weight = F.avg_pool2d(mask, int(images.shape[2]) // int(code.shape[2]))
+        with warnings.catch_warnings(action="ignore", category=torch.jit.TracerWarning):  # the stride is a constant
+            weight = F.avg_pool2d(mask, int(images.shape[2]) // int(code.shape[2]))
         weight = weight / weight.sum((2, 3), keepdim=True).clamp(min=1e-6)
         deviation = code - (code * weight).sum((2, 3), keepdim=True)
         size = (code.abs().mean(1, keepdim=True) * weight).sum((2, 3), keepdim=True)

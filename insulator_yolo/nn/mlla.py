@@ -4,6 +4,7 @@ As printed, attention stays inside each window, so the order of the windows woul
 also attends to the one before and the one after it along the serpentine scan. The cost stays linear in the area.
 """
 
+import math
 from copy import deepcopy
 from typing import Any
 
@@ -38,7 +39,7 @@ class MLLA(nn.Module):
         require_range("window", window, 1, 32)
         self.window = window
         self.heads = c1 // 64 if c1 % 64 == 0 else 1
-        self.stem = Conv(c1, c1, 3)
+        self.stem = Conv(c1, c1, 3, g=math.gcd(c1, 4))  # a dense one would exceed the paper's FLOPs
         self.query = nn.Linear(c1, c1)
         self.key = nn.Linear(c1, c1, bias=False)  # softmax would cancel a bias
         self.value = nn.Linear(c1, c1)

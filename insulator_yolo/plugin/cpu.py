@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import cv2
 import joblib
@@ -79,7 +79,3 @@ def run_side_by_side(jobs: Sequence[Callable[[], T]]) -> list[T]:
 def _pool(workers: int) -> ThreadPoolExecutor:
     """Threads are kept, because oneDNN and the allocator warm up in each."""
     return ThreadPoolExecutor(workers)
-
-
-def infer(network: Any, images: torch.Tensor) -> Any:
-    return network(images)

@@ -1,11 +1,12 @@
 """Train on crops around the objects, which a data YAML asks for with `crops: SIDE`.
 
-A defect covers a thousandth of a photo, so whole photos spend nearly all the computation on background. Crops alone
-would never show a whole string, so one batch in four holds whole photos, about as many pixels of them.
+A defect covers a thousandth of a photo, so whole photos spend nearly all the computation on background. Here most
+samples are a grid of crops from several photos, and some stay whole, so that the model still sees entire strings.
+Both kinds have one shape and share each batch: in batches of their own, BatchNorm learns statistics that fit neither.
 """
 
-import math
 import random
+from itertools import pairwise, product
 from typing import Any
 
 import cv2
@@ -15,7 +16,7 @@ from ultralytics.data.dataset import YOLODataset
 from ultralytics.utils.instance import Instances
 from ultralytics.utils.ops import xywh2xyxy
 
-WHOLE_EVERY = 4
+WHOLE_EVERY = 2
 ON_SMALL, ON_LARGE = 0.7, 0.22  # shares of the crops. The rest fall anywhere.
 STRETCH = 1.2  # the most by which a view changes the aspect ratio
 
@@ -42,48 +43,51 @@ def cut(
 
 
 class CropDataset(YOLODataset):
-    """Pictures are first resized to `imgsz`, as for prediction. A crop is `side` pixels of that, zoomed by `scale`."""
+    """Pictures are first resized to `imgsz`, as for prediction. A crop is about `side` pixels, zoomed by `scale`."""
 
     def __init__(self, *args: Any, side: int, **kwargs: Any) -> None:
-        self.side, self.batches = side, 0
+        self.side, self.samples = side, 0
         super().__init__(*args, **kwargs)
+        aspect = np.median([min(label["shape"]) / max(label["shape"]) for label in self.labels])
+        self.size = np.ceil(np.array([1, aspect]) * self.imgsz / self.stride).astype(int) * self.stride
 
     def build_transforms(self, hyp: Any) -> Compose:
         self.zoom = max(hyp.scale) if isinstance(hyp.scale, list | tuple) else 1 + hyp.scale
-        return Compose([RandomHSV(hyp.hsv_h, hyp.hsv_s, hyp.hsv_v), Format(bgr=hyp.bgr)])
-
-    def __getitems__(self, indices: list[int]) -> list[dict]:
-        """PyTorch's loader asks for a batch at a time, so that the shape can change from one to the next."""
-        self.batches += 1
-        if self.batches % WHOLE_EVERY:
-            return [self[i] for i in indices]
-        turned, shape = random.random() < 0.5, np.array(self.load_image(indices[0])[2])
-        size = -(-(shape if turned else shape[::-1]) // self.stride) * self.stride
-        count = max(math.ceil(len(indices) * self.side**2 / size.prod()), 2)
-        return [self._whole(i, size, turned) for i in indices[:count]]
+        self.recolour = RandomHSV(hyp.hsv_h, hyp.hsv_s, hyp.hsv_v)
+        return Compose([Format(bgr=hyp.bgr)])
 
     def __getitem__(self, index: int) -> dict:
-        picture, boxes = self._load(index)
-        small = (boxes[:, 2:] - boxes[:, :2]).max(1) < self.side / 2
-        draw = random.random()
+        self.samples += 1
+        whole = self.samples % WHOLE_EVERY == 0
+        edges = [
+            np.linspace(0, side, 2 if whole else max(round(side / self.side), 1) + 1, dtype=int) for side in self.size
+        ]
+        canvas, rows = np.empty((*self.size[::-1], self.channels), np.uint8), []
+        for (left, right), (top, bottom) in product(*map(pairwise, edges)):
+            # Further crops come from pictures that are decoded already, as in Ultralytics' mosaic.
+            source = random.choice(self.buffer or range(len(self))) if rows else index
+            picture = self.load_image(source)[0]
+            boxes = xywh2xyxy(self.labels[source]["bboxes"]) * (picture.shape[1::-1] * 2)
+            size = np.array([right - left, bottom - top])
+            placement = self._place_whole(picture, size) if whole else self._place_crop(picture, boxes, size)
+            view, boxes, kept = cut(picture, boxes, *placement, size)
+            canvas[top:bottom, left:right] = self.recolour({"img": view})["img"]
+            rows.append(np.column_stack([boxes + [left, top] * 2, self.labels[source]["cls"]])[kept])
+        labels = np.concatenate(rows, dtype=np.float32)
+        instances = Instances(labels[:, :4], np.zeros((0, 1, 2), np.float32), None, "xyxy", normalized=False)
+        return self.transforms(dict(im_file=self.im_files[index], img=canvas, cls=labels[:, 4:], instances=instances))
+
+    def _place_whole(self, picture: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        pose = random_pose(self.zoom, turned=picture.shape[0] > picture.shape[1])
+        return pose, np.array(picture.shape[1::-1]) / 2, np.random.uniform(0.4, 0.6, 2) * size
+
+    def _place_crop(
+        self, picture: np.ndarray, boxes: np.ndarray, size: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        small, draw = (boxes[:, 2:] - boxes[:, :2]).max(1) < 0.75 * self.side, random.random()
         choices = boxes[small] if draw < ON_SMALL and small.any() else boxes[~small]
         if draw > ON_SMALL + ON_LARGE or not len(choices):
             choices = np.array([[0, 0, *picture.shape[1::-1]]])
-        box = random.choice(choices)
-        point, at = np.random.uniform(box[:2], box[2:]), np.random.uniform(0.15, 0.85, 2) * self.side
-        pose = random_pose(self.zoom, random.random() < 0.5)
-        return self._sample(index, *cut(picture, boxes, pose, point, at, np.full(2, self.side)))
-
-    def _whole(self, index: int, size: np.ndarray, turned: bool) -> dict:
-        picture, boxes = self._load(index)
-        centre, at = np.array(picture.shape[1::-1]) / 2, np.random.uniform(0.4, 0.6, 2) * size
-        return self._sample(index, *cut(picture, boxes, random_pose(self.zoom, turned), centre, at, size))
-
-    def _load(self, index: int) -> tuple[np.ndarray, np.ndarray]:
-        picture = self.load_image(index)[0]
-        return picture, xywh2xyxy(self.labels[index]["bboxes"]) * (picture.shape[1::-1] * 2)
-
-    def _sample(self, index: int, view: np.ndarray, boxes: np.ndarray, kept: np.ndarray) -> dict:
-        instances = Instances(boxes[kept].astype(np.float32), np.zeros((0, 1, 2), np.float32), None, "xyxy", False)
-        label = self.labels[index]
-        return self.transforms(dict(im_file=label["im_file"], img=view, cls=label["cls"][kept], instances=instances))
+        box = choices[random.randrange(len(choices))]
+        pose = random_pose(self.zoom, turned=random.random() < 0.5)
+        return pose, np.random.uniform(box[:2], box[2:]), np.random.uniform(0.2, 0.8, 2) * size

@@ -8,11 +8,13 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_map_only
 from ultralytics.models.yolo.detect import DetectionTrainer
+from ultralytics.nn.modules import Detect
 from ultralytics.nn.tasks import DetectionModel
 from ultralytics.utils import DEFAULT_CFG, LOGGER, colorstr
 from ultralytics.utils.torch_utils import unwrap_model
 
 from insulator_yolo.errors import InputError
+from insulator_yolo.nn.backbone import TimmBackbone
 from insulator_yolo.plugin import cpu
 from insulator_yolo.plugin.crops import CropDataset
 from insulator_yolo.plugin.pictures import keep_pictures
@@ -24,6 +26,17 @@ def _predict_in_bf16(predict: Callable, *args: Any, **kwargs: Any) -> Any:
     """Run the network in bf16 and hand the loss fp32: bf16 cannot tell neighbouring pixels apart beyond 256."""
     with torch.autocast("cpu", torch.bfloat16):
         return tree_map_only(torch.Tensor, torch.Tensor.float, predict(*args, **kwargs))
+
+
+def _start_with_small_boxes(head: Any) -> None:
+    """Make a fresh stock head predict boxes 3 cells wide, not 15.
+
+    The assigner scores a match by its IoU to the sixth power. A defect inside a box of 15 cells scores about 0, so it
+    would give no gradient until training on larger objects had shrunk the boxes.
+    """
+    if isinstance(head, Detect) and getattr(head, "reg_max", 1) > 1:
+        for branch in (*head.cv2, *getattr(head, "one2one_cv2", ())):
+            branch[-1].bias.data[:] = -0.5 * torch.arange(head.reg_max).repeat(4)
 
 
 class Trainer(DetectionTrainer):
@@ -61,6 +74,12 @@ class Trainer(DetectionTrainer):
     def _channels_last(self) -> bool:
         return self.device.type == "cpu" and self.args.channels_last is not False
 
+    def get_model(self, cfg: Any = None, weights: Any = None, verbose: bool = True) -> Any:
+        model = super().get_model(cfg, weights, verbose)
+        if weights is None:
+            _start_with_small_boxes(model.model[-1])
+        return model
+
     def setup_model(self) -> dict | None:
         checkpoint = super().setup_model()
         if self._channels_last:
@@ -84,6 +103,21 @@ class Trainer(DetectionTrainer):
             **dict(hyp=args, imgsz=args.imgsz, cache=args.cache, fraction=args.fraction),
             **dict(single_cls=args.single_cls, classes=args.classes),
         )
+
+    def build_optimizer(self, model: Any, *args: Any, **kwargs: Any) -> Any:
+        """A pretrained timm backbone learns at the YAML's `backbone_lr` times the rate of the fresh layers."""
+        optimizer = super().build_optimizer(model, *args, **kwargs)
+        backbones = [m for m in model.modules() if isinstance(m, TimmBackbone)]
+        if backbones and self.args.pretrained is not False:
+            factor = unwrap_model(model).yaml.get("backbone_lr", 1)
+            if type(factor) not in (int, float) or not factor > 0:
+                raise InputError(f"{self.args.model}: `backbone_lr: {factor}` must be a number above 0, such as 0.3")
+            slow = {p for backbone in backbones for p in backbone.network.parameters()}
+            for group in list(optimizer.param_groups):
+                own = [p for p in group["params"] if p in slow]
+                group["params"] = [p for p in group["params"] if p not in slow]
+                optimizer.add_param_group({**group, "params": own, "lr": group["lr"] * factor})
+        return optimizer
 
     def preprocess_batch(self, batch: dict) -> dict:
         if self._channels_last:

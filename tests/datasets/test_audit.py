@@ -37,8 +37,8 @@ def test_a_copy_is_found_in_any_pose_size_brightness_and_quality(seed, pose, sca
 
 def test_the_quick_bound_loses_no_pair():
     rng = np.random.default_rng(0)
-    these = rng.normal(size=(300, 12, 12)).astype(np.float32)
-    those = (these + rng.normal(size=these.shape) * 0.48).astype(np.float32).transpose(0, 2, 1)
+    these = rng.normal(size=(300, 16, 16)).astype(np.float32)
+    those = (these + rng.normal(size=these.shape) * 0.88).astype(np.float32).transpose(0, 2, 1)
     these, those = (x / np.linalg.norm(x, axis=(1, 2), keepdims=True) for x in (these, those))
     expected = [(i, j) for i, one in enumerate(these) for j in np.flatnonzero(similarity(one, those) >= SAME_PHOTO)]
     assert 30 < len(expected) < 270

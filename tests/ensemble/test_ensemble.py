@@ -8,7 +8,6 @@ import torch
 from helpers import cli, python, reversed_classes, untrained
 from PIL import Image
 from ultralytics import YOLO
-from ultralytics.nn.tasks import ClassificationModel
 
 from insulator_yolo import InputError, anomaly_scores, build_ensemble
 from insulator_yolo.ensemble.fusion import boost, mirror
@@ -38,7 +37,10 @@ def test_it_validates_predicts_and_tracks_without_its_members_files(built, demo,
     assert result.names[2] == "insulator"
     assert 2 in result.boxes.cls
     assert result.boxes.conf.min() >= 0.25
-    assert [model.track(photos[0], persist=True, classes=[2])[0].boxes.id is not None for _ in range(4)][-1]
+    assert [
+        model.track(photos[0], persist=True, classes=[2], tracker="bytetrack.yaml")[0].boxes.id is not None
+        for _ in range(4)
+    ][-1]
     model.save("again.pt")
     torch.testing.assert_close(boxes("again.pt", photos[0]), result.boxes.data, atol=0.2, rtol=0)
 
@@ -67,7 +69,7 @@ def test_one_member_without_augmentation_is_that_member(mle, ae, demo, photos):
     build_ensemble([mle], demo, "E.pt", anomaly=ae, tta=False)
     factor = boost(anomaly_scores(ae, photos[0])[0])
     assert factor > 1.001
-    assert boxes("E.pt", photos[0])[0, 4] == pytest.approx(min(plain[0, 4] * factor, 1), abs=2e-3)
+    assert boxes("E.pt", photos[0])[0, 4].item() == pytest.approx(min(plain[0, 4].item() * factor, 1), abs=2e-3)
 
 
 @pytest.mark.parametrize("cfg", ["yolov8n.yaml", "yolov10n.yaml", "yolo26n.yaml"])
@@ -108,7 +110,7 @@ def test_exporting_or_training_it_points_to_its_members(built):
 
 
 def test_bad_input_names_the_file_and_the_cause(mle, built, demo):
-    torch.save({"model": ClassificationModel("yolo11n-cls.yaml", verbose=False)}, "classifier.pt")
+    torch.save({"model": YOLO("yolo11n-cls.yaml").model}, "classifier.pt")
     untrained("yolo11n.yaml", "birds.pt", ["nest", "broken", "insulator"])
     Path("text.pt").write_text("no")
     member = Path(shutil.copy(mle, "member.pt"))

@@ -20,12 +20,12 @@ def test_it_equals_pycocotools_and_is_close_to_yolo_val(mle, demo):
     assert [result["map50_95"], result["map50"]] == pytest.approx(direct.stats[:2], abs=1e-12)
     assert result["sizes"]["small"]["ap50_95"] == pytest.approx(direct.stats[3], abs=1e-12)
     assert result["map50"] == pytest.approx(YOLO(mle).val(data=demo, plots=False).box.map50, abs=0.02)
-    assert result["map50_interval"][0] < result["map50"] < result["map50_interval"][1]
+    assert result["map50_95_interval"][0] < result["map50_95"] < result["map50_95_interval"][1]
     assert all(Image.open(f"out/{name}").width > 400 for name in ("precision-recall.png", "1-best-mistakes.jpg"))
 
 
 def test_exports_and_reordered_classes_score_as_their_checkpoint(mle, demo):
-    exported = YOLO(shutil.copy(mle, "mle.pt")).export(format="onnx", dynamic=True)
+    exported = YOLO(shutil.copy(mle, "mle.pt")).export(format="onnx", dynamic=True, simplify=False)
     models = [mle, reversed_classes(mle, "reversed.pt"), exported, untrained("yolov10n.yaml", "random.pt")]
     result = evaluate(models, demo, "test")
     same, onnx, random = result["differences"][:3]

@@ -112,3 +112,11 @@ def test_pretrained_false_skips_them_and_other_weights_do_not(downloads, tiny, m
 def test_weights_that_cannot_be_downloaded_stop_the_run(tiny):
     with pytest.raises(InputError, match=r"could not be loaded(.|\n)*pretrained=False"):
         YOLO(ae_yaml()).train(data=tiny, **QUICK | {"pretrained": True})
+
+
+def test_the_pretrained_layers_learn_more_slowly(downloads, tiny):
+    model = YOLO(ae_yaml(backbone_lr=0.25))
+    model.train(data=tiny, **QUICK | dict(pretrained=True, optimizer="AdamW", lr0=0.004))
+    rates = {p: group["initial_lr"] for group in model.trainer.optimizer.param_groups for p in group["params"]}
+    found = {("network" in name, rates[p]) for name, p in model.trainer.model.named_parameters()}
+    assert found == {(True, 0.001), (False, 0.004)}

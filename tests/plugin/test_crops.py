@@ -36,15 +36,14 @@ def with_crops(demo, side):
     )
 
 
-def test_one_key_gives_crops_with_whole_photos_between(demo):
-    model, shapes = YOLO("mle-yolo11n.yaml"), []
-
-    def watch(trainer):
-        trainer.model.model[0].register_forward_pre_hook(lambda _, inputs: shapes.append(sorted(inputs[0].shape[2:])))
-
-    model.add_callback("on_train_start", watch)
-    model.train(data=with_crops(demo, 64), **QUICK | dict(imgsz=128, batch=4))
-    assert shapes == [[64, 64]] * 3 + [[96, 128]]
+def test_one_key_gives_grids_of_crops_with_whole_photos_between(demo):
+    model = YOLO("mle-yolo11n.yaml")
+    model.train(data=with_crops(demo, 64), **QUICK | dict(imgsz=256, batch=8))
+    samples = [model.trainer.train_loader.dataset[i] for i in range(8)]
+    assert {sample["img"].shape for sample in samples} == {(3, 192, 256)}
+    strings = sorted(int((sample["cls"] == 2).sum()) for sample in samples)
+    assert strings[:4] == [1] * 4
+    assert strings[4] > 6
 
 
 @pytest.mark.parametrize("side", [True, 100, "large"])

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import QUICK, YOLO_SCRIPT, ae_yaml, run
+from helpers import QUICK, YOLO_SCRIPT, ae_yaml, run, untrained
 from ultralytics import YOLO
 from ultralytics.models.yolo.detect import DetectionTrainer
 
@@ -39,12 +39,13 @@ def test_our_models_get_the_trainer_by_default(name):
 
 def test_it_learns_as_the_stock_trainer_does(tiny, monkeypatch):
     monkeypatch.setattr(cpu, "has_native_bf16", lambda: True)
-    stock, theirs = observe("yolo11n.yaml", tiny, imgsz=128)
-    model, ours = observe("yolo11n.yaml", tiny, imgsz=128, trainer=Trainer, amp=False)
+    stock, theirs = observe(start := untrained("yolo11n.yaml", "start.pt"), tiny, imgsz=128, pretrained=True)
+    model, ours = observe(start, tiny, imgsz=128, pretrained=True, trainer=Trainer, amp=False)
     assert type(stock.trainer) is DetectionTrainer
     assert not theirs["channels_last"]
     assert ours == dict(dtype=torch.float32, channels_last=True, threads=cpu.cores() - model.trainer.args.workers)
-    assert sum(model.trainer.tloss.values()) == pytest.approx(sum(stock.trainer.tloss.values()), rel=0.01)
+    losses = [float(sum(one.trainer.tloss.values())) for one in (model, stock)]
+    assert losses[0] == pytest.approx(losses[1], rel=0.01)
 
 
 @pytest.mark.parametrize("kind", ["mle", "ae"])
@@ -139,3 +140,9 @@ dist.destroy_process_group()
     first, second = ([line for line in output.splitlines() if line.startswith("sum")] for output in outputs)
     assert len(first) == 2
     assert first == second
+
+
+def test_a_fresh_head_starts_with_boxes_that_a_small_defect_can_match(tiny):
+    trainer = Trainer(overrides=QUICK | dict(model="yolo11n.yaml", data=tiny))
+    widths = trainer.get_model("yolo11n.yaml", verbose=False).eval()(torch.rand(1, 3, 64, 64))[0][0, 2, :64]
+    assert 20 < widths.min() <= widths.max() < 30  # at stride 8
