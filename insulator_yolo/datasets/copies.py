@@ -39,7 +39,8 @@ def fingerprints(paths: Sequence[Path]) -> tuple[np.ndarray, dict[int, str]]:
         thumbnails = np.zeros((min(CHUNK, len(paths) - start), SIDE, SIDE), np.float32)
         for i, thumbnail in enumerate(thumbnails, start):
             try:
-                thumbnail[:] = read_picture(paths[i], SIDE, "L").resize((SIDE, SIDE), Image.Resampling.BILINEAR)
+                grey = read_picture(paths[i], SIDE, "L")
+                thumbnail[:] = np.asarray(grey.resize((SIDE, SIDE), Image.Resampling.BILINEAR))
             except InputError as error:
                 errors[i] = str(error)
         prints[start : start + CHUNK] = _transform(thumbnails)

@@ -1,6 +1,7 @@
 """Settings that make PyTorch fast on a CPU."""
 
 import ctypes
+import os
 import platform
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,6 @@ from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
 
-import cv2
 import joblib
 import torch
 
@@ -29,23 +29,21 @@ def has_native_bf16() -> bool:
 
 @contextmanager
 def threads(count: int) -> Iterator[None]:
-    """Run PyTorch and OpenCV on this many threads."""
-    before = torch.get_num_threads(), cv2.getNumThreads()
+    """Run PyTorch on this many threads."""
+    before = torch.get_num_threads()
     torch.set_num_threads(count)
-    cv2.setNumThreads(count)
     try:
         yield
     finally:
-        torch.set_num_threads(before[0])
-        cv2.setNumThreads(before[1])
+        torch.set_num_threads(before)
 
 
 @contextmanager
 def reuse_memory() -> Iterator[None]:
     """Keep freed memory for the next step.
 
-    glibc hands each large tensor back to the kernel, which must then map and zero its pages again. That is up to a
-    third of a training step. Other C libraries are left alone.
+    glibc hands each large tensor back to the kernel, which must then map and zero its pages again. That is a large
+    part of a training step. Other C libraries are left alone.
     """
     if platform.libc_ver()[0] != "glibc":
         yield
@@ -72,10 +70,10 @@ def run_side_by_side(jobs: Sequence[Callable[[], T]]) -> list[T]:
             return job()
 
     with threads(cores()):
-        return list(_pool(workers).map(run, jobs))
+        return list(_pool(workers, os.getpid()).map(run, jobs))
 
 
 @cache
-def _pool(workers: int) -> ThreadPoolExecutor:
-    """Threads are kept, because oneDNN and the allocator warm up in each."""
+def _pool(workers: int, _process: int) -> ThreadPoolExecutor:
+    """Threads are kept, because oneDNN and the allocator warm up in each. They do not survive a fork."""
     return ThreadPoolExecutor(workers)

@@ -62,7 +62,8 @@ class CropDataset(YOLODataset):
         edges = [
             np.linspace(0, side, 2 if whole else max(round(side / self.side), 1) + 1, dtype=int) for side in self.size
         ]
-        canvas, rows = np.empty((*self.size[::-1], self.channels), np.uint8), []
+        canvas = np.empty((*self.size[::-1], self.channels), np.uint8)
+        rows: list[np.ndarray] = []
         for (left, right), (top, bottom) in product(*map(pairwise, edges)):
             # Further crops come from pictures that are decoded already, as in Ultralytics' mosaic.
             source = random.choice(self.buffer or range(len(self))) if rows else index
