@@ -24,9 +24,10 @@ JsonFile = Annotated[Path | None, Option("--json", help="Write the whole result 
 
 
 @app.callback()
-def _stay_offline() -> None:
+def _set_up() -> None:
     # Ultralytics reads these on import. They stop its analytics, update check and automatic installs.
     os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false")
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # for names that it cannot encode
 
 
 @contextmanager

@@ -20,7 +20,8 @@ from insulator_yolo.anomaly import network_input
 from insulator_yolo.errors import InputError
 from insulator_yolo.loading import load_detector
 from insulator_yolo.model import has_fpa
-from insulator_yolo.nn.fpa import anomaly_terms, content_window
+from insulator_yolo.nn.fpa import anomaly_terms
+from insulator_yolo.nn.padding import content_window
 from insulator_yolo.pictures import files_in, is_picture, read_header
 from insulator_yolo.plugin import cpu
 from insulator_yolo.plugin.quiet import quiet

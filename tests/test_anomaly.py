@@ -9,7 +9,8 @@ from ultralytics import YOLO
 
 from insulator_yolo import InputError, anomaly_scores
 from insulator_yolo.anomaly import network_input
-from insulator_yolo.nn.fpa import LETTERBOX_GREY, anomaly_score
+from insulator_yolo.nn.fpa import anomaly_score
+from insulator_yolo.nn.padding import LETTERBOX_GREY
 
 
 def test_the_score_is_the_same_alone_in_a_batch_and_from_onnx(ae, photos):

@@ -24,7 +24,9 @@ def class_names(content: dict, file: Path) -> dict[int, str]:
     try:
         names = content.get("names") or [f"class_{i}" for i in range(min(int(content["nc"]), 100_000))]
         pairs = enumerate(names) if isinstance(names, list) else names.items()
-        return dict(sorted((int(i), str(name).strip()) for i, name in pairs if not isinstance(name, list | dict)))
+        return dict(
+            sorted((int(i), (str(name) if isinstance(name, int | float) else name).strip()) for i, name in pairs)
+        )
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{file}: `names` must list the classes, as in names: [broken, insulator]") from error
 

@@ -5,6 +5,7 @@ into fractions of the upright picture, and making one bad box or file cost no mo
 """
 
 import os
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -146,7 +147,7 @@ class Source:
         """Add a box given in pixels of a picture whose width and height the label file states as `size`."""
         stored, orientation = self._headers[picture.name]
         width, height = stored[::-1] if orientation > 4 else stored
-        stated = tuple(float(side or 0) for side in size)
+        stated = tuple(float(side) if re.fullmatch(r"\d+(\.\d*)?", str(side)) else 0 for side in size)
         unrotated = orientation > 4 and stated == stored and width != height  # the labelling tool ignored EXIF
         resized = min(stated) > 0 and abs(stated[0] * height / (stated[1] * width) - 1) < 0.01
         if not (unrotated or resized) and min(stated) > 0 and not picture.boxes:

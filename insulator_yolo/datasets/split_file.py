@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from insulator_yolo.datasets.records import Picture, split_named
 from insulator_yolo.datasets.source import fold
-from insulator_yolo.datasets.text import read_lines
+from insulator_yolo.datasets.text import UNREADABLE, read_lines
 from insulator_yolo.errors import InputError
 from insulator_yolo.pictures import SUFFIXES
 
@@ -26,7 +26,7 @@ def read_split_file(file: Path) -> dict[str, str]:
     rows = max(tables, key=lambda table: sum(len(row) > 1 and any(map(split_named, row)) for row in table))
     first = next((i for i, row in enumerate(rows) if len(row) > 1 and any(map(split_named, row))), None)
     if first is None:
-        raise InputError(f"{file}: no row has a photo and a split. Rows look like 100009,train")
+        raise InputError(f"{file}: no row has a photo and a split. Save it as CSV, with rows like 100009,train")
     split_column = max(i for i, cell in enumerate(rows[first]) if split_named(cell))
     wide = [row for row in rows[: first + 1] if sum(map(bool, row)) > 1]  # titles fill one cell
     header = next((row for row in reversed(wide[:-1]) if not re.search(r"\d\d", "".join(row))), [])
@@ -42,6 +42,8 @@ def read_split_file(file: Path) -> dict[str, str]:
         split = split_named(value)
         if not photo or not split:
             raise InputError(f"{file}: the row '{line}' needs a photo, and a split of train, val or test")
+        if UNREADABLE in photo:
+            raise InputError(f"{file}: the photo '{photo}' is in an unknown encoding. Save the file as CSV UTF-8")
         if re.fullmatch(r"\d([.,]\d+)?E\+\d+", photo):
             raise InputError(f"{file}: a spreadsheet has rounded the photo '{photo}'. Format that column as text")
         if splits.setdefault(_key(photo), split) != split:

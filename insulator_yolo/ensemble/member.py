@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from ultralytics.utils.nms import non_max_suppression
 
 from insulator_yolo.ensemble.fusion import IOU, mirror
-from insulator_yolo.nn.fpa import LETTERBOX_GREY, anomaly_score
+from insulator_yolo.nn.fpa import anomaly_score
+from insulator_yolo.nn.padding import LETTERBOX_GREY
 from insulator_yolo.nn.registry import stored
 from insulator_yolo.plugin.packed import infer
 

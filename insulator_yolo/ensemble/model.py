@@ -13,7 +13,7 @@ from ultralytics.nn.tasks import BaseModel
 from insulator_yolo.ensemble.fusion import IOU, boost, fuse
 from insulator_yolo.ensemble.member import Member
 from insulator_yolo.errors import InputError
-from insulator_yolo.nn.fpa import content_window
+from insulator_yolo.nn.padding import content_window
 from insulator_yolo.nn.registry import stored
 from insulator_yolo.plugin import cpu
 

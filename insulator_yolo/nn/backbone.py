@@ -1,5 +1,6 @@
 """Any convolutional timm network as a backbone, with CBAM after each downsampling stage (AE-YOLO, section IV-A)."""
 
+from contextlib import nullcontext
 from copy import deepcopy
 from typing import Any
 
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 
 from insulator_yolo.errors import InputError
 from insulator_yolo.nn.cbam import CBAM
+from insulator_yolo.nn.padding import hide_padding_from_gates, padding_hidden
 from insulator_yolo.nn.registry import layer
 
 LEVELS = {4: 2, 8: 3, 16: 4, 32: 5}  # stride: pyramid level
@@ -67,6 +69,7 @@ class TimmBackbone(nn.Module):
         for module in self.network.modules():
             if type(module) is nn.BatchNorm2d:
                 module.__class__ = _TimmBatchNorm
+        hide_padding_from_gates(self.network)
 
     def _attach_attention(self) -> None:
         # timm flattens `stages.1` to `stages_1` in some families.
@@ -86,7 +89,9 @@ class TimmBackbone(nn.Module):
             raise InputError(f"'{self.name}' does not give maps at strides 8, 16 and 32 for every size. {ADVICE}")
 
     def forward(self, images: Tensor) -> dict[int, Tensor]:
-        return dict(zip(self.c2, self.network((images - self.mean) / self.std)))  # type: ignore[operator]
+        # In training, grey areas are augmentation, and the gates see them.
+        with nullcontext() if self.training else padding_hidden(images):
+            return dict(zip(self.c2, self.network((images - self.mean) / self.std)))  # type: ignore[operator]
 
     def load_imagenet(self) -> None:
         """Load timm's pretrained weights, downloading them if they are not in its cache."""

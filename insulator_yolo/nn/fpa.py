@@ -1,15 +1,12 @@
 """AE-YOLO's feature pyramid autoencoder (equations 1 to 4), and the anomaly score of its codes (equation 9)."""
 
-import warnings
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 from ultralytics.nn.modules import Conv
 
+from insulator_yolo.nn.padding import PictureWeights
 from insulator_yolo.nn.registry import layer, require_range
-
-LETTERBOX_GREY = 114 / 255
 
 
 @layer
@@ -42,30 +39,14 @@ class FPA(nn.Module):
         return torch.addcmul(x, decoded, self.alpha.type_as(x))
 
 
-def _picture_lines(images: Tensor) -> tuple[Tensor, Tensor]:
-    """(B, 1, H, 1) and (B, 1, 1, W): 0 for rows and columns that are letterbox grey from end to end, else 1."""
-    difference = (images - LETTERBOX_GREY).abs()
-    rows, columns = (difference.amax(axis, keepdim=True).amax(1, keepdim=True) > 0.5 / 255 for axis in (3, 2))
-    return rows.float(), columns.float()
-
-
-def content_window(image: Tensor) -> tuple[slice, slice] | None:
-    """The rows and columns of a (C, H, W) image that lie inside its letterbox padding, or None if it is all grey."""
-    rows, columns = (line.flatten().nonzero().flatten().tolist() for line in _picture_lines(image[None]))
-    return (slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)) if rows else None
-
-
 def anomaly_terms(codes: list[Tensor], images: Tensor) -> list[tuple[Tensor, Tensor]]:
     """For each code, equation 9 spread over its positions, and the weight of each position. Both are (B, 1, h, w).
 
     A picture's weights sum to 1 and leave out its letterbox padding.
     """
-    mask, terms = torch.mul(*_picture_lines(images)), []
+    weights, terms = PictureWeights(images), []
     for code in codes:
-        code = code.float()
-        with warnings.catch_warnings(action="ignore", category=torch.jit.TracerWarning):  # the stride is a constant
-            weight = F.avg_pool2d(mask, int(images.shape[2]) // int(code.shape[2]))
-        weight = weight / weight.sum((2, 3), keepdim=True).clamp(min=1e-6)
+        code, weight = code.float(), weights.of(code)
         deviation = code - (code * weight).sum((2, 3), keepdim=True)
         size = (code.abs().mean(1, keepdim=True) * weight).sum((2, 3), keepdim=True)
         terms.append((deviation.square().mean(1, keepdim=True) * size, weight))

@@ -93,13 +93,14 @@ def test_a_split_file_as_spreadsheets_save_it(leaking, text, encoding):
         ("photo,split\n002,tets\n001,val", "the row '002,tets'"),
         ("001,val\n001,test", "both val and test"),
         ("1.7E+07,val", "rounded"),
+        ("pylône,val", "unknown encoding"),
         ("other,val", "no row names a picture"),
         ("", "no row has a photo"),
         ("001,val\n001h,test", "show the same photo"),
     ],
 )
 def test_a_wrong_split_file_names_the_cause(leaking, text, message):
-    Path("split.csv").write_text(text)
+    Path("split.csv").write_text(text, encoding="cp1252")
     with pytest.raises(InputError, match=message):
         prepare(leaking, "out", "split.csv")
     assert not Path("out").exists()

@@ -36,7 +36,7 @@ def test_a_fresh_backbone_gives_timms_features_and_every_weight_learns(name):
     x = torch.rand(1, 3, 64, 64)
     mean, std = (torch.tensor(stock.pretrained_cfg[key]).view(3, 1, 1) for key in ("mean", "std"))
     with torch.no_grad():
-        assert all(map(torch.equal, backbone(x).values(), stock((x - mean) / std)))
+        torch.testing.assert_close(list(backbone(x).values()), stock((x - mean) / std), atol=1e-4, rtol=1e-4)
     assert len(backbone.attention) == 4
     model.train()(batch(size=(64, 64)))[0].sum().backward()
     assert [key for key, p in model.named_parameters() if p.grad is None or not p.grad.isfinite().all()] == []
@@ -120,3 +120,13 @@ def test_the_pretrained_layers_learn_more_slowly(downloads, tiny):
     rates = {p: group["initial_lr"] for group in model.trainer.optimizer.param_groups for p in group["params"]}
     found = {("network" in name, rates[p]) for name, p in model.trainer.model.named_parameters()}
     assert found == {(True, 0.001), (False, 0.004)}
+
+
+@pytest.mark.parametrize("name", ["tf_efficientnetv2_b0", "regnety_004"])
+def test_squeeze_and_excitation_averages_over_the_picture_alone(name):
+    backbone, seen = TimmBackbone(3, name).eval(), {}
+    gate = next(m for m in backbone.modules() if type(m).__name__ in ("SqueezeExcite", "SEModule"))
+    gate.register_forward_hook(lambda _, inputs, __: seen.update(maps=inputs[0]))
+    next(gate.children()).register_forward_hook(lambda _, inputs, __: seen.update(pooled=inputs[0]))
+    backbone(torch.nn.functional.pad(torch.rand(2, 3, 64, 64), (0, 0, 0, 64), value=114 / 255))
+    torch.testing.assert_close(seen["pooled"], seen["maps"].chunk(2, 2)[0].mean((2, 3), keepdim=True))

@@ -1,7 +1,8 @@
 import pytest
 import torch
 
-from insulator_yolo.nn.fpa import FPA, LETTERBOX_GREY, anomaly_score, content_window
+from insulator_yolo.nn.fpa import FPA, anomaly_score
+from insulator_yolo.nn.padding import LETTERBOX_GREY, content_window
 
 
 def test_equations_1_to_4_on_worked_values():

@@ -37,10 +37,10 @@ def test_our_models_get_the_trainer_by_default(name):
     assert YOLO(name)._smart_load("trainer") is Trainer
 
 
-def test_it_learns_as_the_stock_trainer_does(tiny, monkeypatch):
+def test_in_fp32_a_step_has_the_stock_trainers_loss(tiny, monkeypatch):
     monkeypatch.setattr(cpu, "has_native_bf16", lambda: True)
-    stock, theirs = observe(start := untrained("yolo11n.yaml", "start.pt"), tiny, imgsz=128, pretrained=True)
-    model, ours = observe(start, tiny, imgsz=128, pretrained=True, trainer=Trainer, amp=False)
+    stock, theirs = observe(start := untrained("yolo11n.yaml", "start.pt"), tiny, imgsz=128, batch=4, pretrained=True)
+    model, ours = observe(start, tiny, imgsz=128, batch=4, pretrained=True, trainer=Trainer, amp=False)
     assert type(stock.trainer) is DetectionTrainer
     assert not theirs["channels_last"]
     assert ours == dict(dtype=torch.float32, channels_last=True, threads=cpu.cores() - model.trainer.args.workers)

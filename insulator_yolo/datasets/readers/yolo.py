@@ -6,7 +6,7 @@ from pathlib import Path
 from insulator_yolo.datasets.data_yaml import class_names, load_yaml
 from insulator_yolo.datasets.records import SPLITS, enclosing, split_named
 from insulator_yolo.datasets.source import Source
-from insulator_yolo.datasets.text import read_lines
+from insulator_yolo.datasets.text import UNREADABLE, read_lines, read_text
 from insulator_yolo.errors import InputError
 from insulator_yolo.pictures import is_picture
 from insulator_yolo.sheets import Corners
@@ -42,7 +42,7 @@ def read(source: Source, files: list[Path]) -> None:
     for file in files:
         with source.costing(file, "file"):
             damaged.add(found := source.find(file, file.stem))
-            lines = source.read(file).decode("utf-8-sig").splitlines()
+            lines = read_text(source.folder / file).splitlines()
             picture = source.add_picture(found, file.parent / "labels")
             own_names = next(
                 (names[folder] for folder in file.parents if folder in names), next(iter(names.values()), {})
@@ -81,6 +81,8 @@ def _read_names(source: Source) -> dict[Path, dict[int, str]]:
         if "names" in (content := load_yaml(source.folder / file)):
             names[file.parent] = class_names(content, file)
     source.classes += [name for listed in names.values() for name in listed.values()]
+    if garbled := [name for name in source.classes if UNREADABLE in name]:
+        raise InputError(f"{source.folder}: the class '{garbled[0]}' is in an unknown encoding. Save the list as UTF-8")
     return names
 
 
