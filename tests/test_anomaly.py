@@ -23,12 +23,13 @@ def test_the_score_is_the_same_alone_in_a_batch_and_from_onnx(ae, photos):
     assert session.run(None, {"images": images.numpy()})[1].tolist() == pytest.approx(alone, rel=1e-3)
 
 
-def test_padding_changes_the_score_little(ae, photos):
+def test_more_padding_changes_the_score_little(ae, photos):
+    # Both have some, since in so small a picture every cell of P5 feels whether the border is grey or absent.
     model = YOLO(ae)
     plain = torch.cat([network_input(photo, model) for photo in photos])
-    padded = torch.nn.functional.pad(plain, (0, 0, 32, 32), value=LETTERBOX_GREY)
-    before, after = (anomaly_score(model.model(images)[1]["codes"], images) for images in (plain, padded))
-    assert (after / before - 1).abs().median() < 0.15
+    padded = (torch.nn.functional.pad(plain, (0, 0, rows, rows), value=LETTERBOX_GREY) for rows in (32, 160))
+    before, after = (anomaly_score(model.model(images)[1]["codes"], images) for images in padded)
+    assert (after / before - 1).abs().median() < 0.1
 
 
 def test_a_model_without_fpas_has_no_score(mle, photos):

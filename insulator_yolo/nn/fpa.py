@@ -1,6 +1,5 @@
 """AE-YOLO's feature pyramid autoencoder (equations 1 to 4), and the anomaly score of its codes (equation 9)."""
 
-
 import torch
 from torch import Tensor, nn
 from ultralytics.nn.modules import Conv
