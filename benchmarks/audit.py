@@ -31,7 +31,7 @@ json.dump(sets, open(sys.argv[2], "w"))
 
 
 def timed(*command: object) -> tuple[float, float]:
-    """Seconds, and the peak memory in MB of the largest process."""
+    """Seconds, and an upper bound on peak memory in MB: a new process starts at the size of this one."""
     start = time.perf_counter()
     process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     usage = os.wait4(process.pid, 0)[2]

@@ -45,7 +45,8 @@ def loop(models: list, weights: list, paths: list, conf: float, batch: int = 1) 
 
 
 def ours(model: YOLO, paths: list, conf: float) -> list[np.ndarray]:
-    return [model.predict(path, conf=conf, verbose=False)[0].boxes.data.numpy() for path in paths]
+    batches = (paths[start : start + 8] for start in range(0, len(paths), 8))
+    return [result.boxes.data.numpy() for batch in batches for result in model.predict(batch, conf=conf, verbose=False)]
 
 
 def timed(job) -> tuple[float, list]:

@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/evaluate.py MODEL.pt DATA.yaml
 
-The larger set repeats the pictures, each with a band of noise so that it counts as another photo. `yolo val` is given
+The larger set repeats the pictures, each with a band of noise so that some count as other photos. `yolo val` is given
 all cores, which by itself it does not take.
 """
 

@@ -105,7 +105,7 @@ class AnchorLoss:
 
     def objectness(self, logits: Tensor, targets: Tensor) -> Tensor:
         """The paper has this output but gives it no loss. Under focal loss alone, background scores stay so high
-        that validation's NMS times out, and the head learns more slowly."""
+        that validation's NMS times out and drops pictures."""
         loss = F.binary_cross_entropy_with_logits(logits, targets.sum(2), reduction="sum")
         return self.settings.objectness * loss / targets.sum().clamp(min=1)
 

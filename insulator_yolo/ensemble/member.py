@@ -15,7 +15,7 @@ from insulator_yolo.nn.registry import stored
 from insulator_yolo.plugin.packed import infer
 
 # What a pass hands to fusion is fixed, so that no score depends on `conf`: its best boxes, and all that are confident.
-LOWEST_SCORE, BEST, CONFIDENT, MOST = 0.001, 100, 0.05, 1000
+LOWEST_SCORE, BEST, CONFIDENT, MOST = 0.001, 30, 0.05, 1000
 
 
 @stored

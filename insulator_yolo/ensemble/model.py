@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from insulator_yolo.nn.registry import stored
 from insulator_yolo.plugin import cpu
 
 FORMAT = 1
+PIXELS_PER_JOB = 250_000  # on a CPU, smaller jobs wait on Python and larger ones on memory
 
 
 @stored
@@ -91,8 +93,9 @@ class Ensemble(BaseModel):
         steps: list[Callable] = [self.booster.anomaly if self.booster else lambda batch: [0.0] * len(batch)]
         steps += [partial(member.detect, mirrored=mirrored) for member, mirrored in views]
         if pictures.is_cpu:
-            flat = cpu.run_side_by_side([partial(step, picture[None]) for step in steps for picture in pictures])
-            outputs = [[one for (one,) in flat[i : i + len(pictures)]] for i in range(0, len(flat), len(pictures))]
+            parts = pictures.split(max(PIXELS_PER_JOB // pictures[0, 0].numel(), 1))
+            flat = cpu.run_side_by_side([partial(step, part) for part in parts for step in steps])
+            outputs = [list(chain(*flat[i :: len(steps)])) for i in range(len(steps))]
         else:
             outputs = [step(pictures) for step in steps]
         weights = [member.weight for member, _ in views]

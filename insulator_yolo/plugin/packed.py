@@ -25,15 +25,18 @@ _lock = Lock()
 
 class _PackedConv:
     def __init__(self, conv: Any, activation: str) -> None:
-        self.conv, self.activation, self.weight = conv, activation, None
+        self.conv, self.activation = conv, activation
         self.geometry = conv.padding, conv.stride, conv.dilation, conv.groups
+        self.packed: tuple = None, None
 
     def __call__(self, x: Tensor) -> Tensor:
-        if self.weight is None:
-            self.weight = torch.ops.mkldnn._reorder_convolution_weight(self.conv.weight, *self.geometry, x.shape)
+        shape, weight = self.packed
+        if shape != x.shape:  # weights packed for another size still work, but several times more slowly
+            weight = torch.ops.mkldnn._reorder_convolution_weight(self.conv.weight, *self.geometry, x.shape)
+            self.packed = x.shape, weight
         x = x.contiguous(memory_format=torch.channels_last)
         return torch.ops.mkldnn._convolution_pointwise(
-            x, self.weight, self.conv.bias, *self.geometry, self.activation, [], ""
+            x, weight, self.conv.bias, *self.geometry, self.activation, [], ""
         )
 
 
