@@ -82,7 +82,9 @@ def show_ensemble(result: "BuiltEnsemble") -> None:
         for file, score in result.members.items()
     ]
     show_table(["model", "val mAP50", "weight"], [*rows, (f"{result.file} (ensemble)", _number(result.map50), "")])
-    print(f"Against its best member: {_number(*result.gain, '+.3f')} at 95%, {_verdict(result.gain.interval)}.")
+    print(
+        f"Against its best member at iou=0.5: {_number(*result.gain, '+.3f')} at 95%, {_verdict(result.gain.interval)}."
+    )
 
 
 def show_evaluation(result: dict) -> None:

@@ -11,6 +11,7 @@ import torch
 from ultralytics.nn.modules import Detect
 
 from insulator_yolo.anomaly import load_autoencoder
+from insulator_yolo.ensemble.fusion import IOU
 from insulator_yolo.ensemble.member import Member
 from insulator_yolo.ensemble.model import Ensemble
 from insulator_yolo.errors import InputError
@@ -22,7 +23,7 @@ from insulator_yolo.loading import class_ids, load_detector
 
 @dataclass
 class BuiltEnsemble:
-    """Val mAP50 of each member by file and of the ensemble, and the ensemble's gain on its best member."""
+    """Val mAP50 of each member by file and of the ensemble, and the ensemble's gain on its best member at `iou=0.5`."""
 
     file: Path
     members: dict[str, float]
@@ -54,10 +55,9 @@ def build_ensemble(
     autoencoder = load_autoencoder(anomaly) if anomaly else None
     val = Split(data, "val")
     ids = [class_ids(model.names, val.names, file, data) for model, file in zip(models, files)]
-    matches = [Matches(val, val.detect(load_detector(file), file)) for file in files]  # validating folds a model
-    scores = [m.map50 for m in matches]
+    scores = [Matches(val, val.detect(load_detector(file), file)).map50 for file in files]  # validating folds a model
 
-    size = max(map(_size, models))
+    size = max(_size(model) for model in [*models, autoencoder] if model is not None)
     kept = [
         Member(model.model, Path(file).name, _size(model) / size, own_ids, score or 1.0)
         for model, file, own_ids, score in zip(models, files, ids, scores)
@@ -72,7 +72,11 @@ def build_ensemble(
         fused = Matches(val, val.detect(load_detector(draft), out))
         draft.replace(out)
     resamples = Resamples(val.photos())
-    gain = resamples.mean_ap(fused)[0] - resamples.mean_ap(matches[int(np.argmax(scores))])[0]
+    # Dropping duplicates at fusion's IoU raises a weak model's mAP by itself, which is no gain from fusing.
+    best = files[int(np.argmax(scores))]
+    gain = (
+        resamples.mean_ap(fused)[0] - resamples.mean_ap(Matches(val, val.detect(load_detector(best), best, iou=IOU)))[0]
+    )
     return BuiltEnsemble(out, dict(zip(files, scores)), fused.map50, Estimate.of(gain))
 
 
