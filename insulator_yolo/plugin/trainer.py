@@ -14,8 +14,10 @@ from ultralytics.utils import DEFAULT_CFG, LOGGER, colorstr
 from ultralytics.utils.torch_utils import unwrap_model
 
 from insulator_yolo.errors import InputError
+from insulator_yolo.nn.anchor_head import AnchorDetect
 from insulator_yolo.nn.backbone import TimmBackbone
 from insulator_yolo.plugin import cpu
+from insulator_yolo.plugin.crop_steps import CropSteps
 from insulator_yolo.plugin.crops import CropDataset
 from insulator_yolo.plugin.pictures import keep_pictures
 
@@ -50,6 +52,7 @@ class Trainer(DetectionTrainer):
     """
 
     bf16 = False
+    crop_steps: CropSteps | None = None
     last: Path
     best: Path
 
@@ -102,6 +105,7 @@ class Trainer(DetectionTrainer):
             ),
             **dict(hyp=args, imgsz=args.imgsz, cache=args.cache, fraction=args.fraction),
             **dict(single_cls=args.single_cls, classes=args.classes),
+            skip_large=type(unwrap_model(self.model).model[-1]) is not AnchorDetect,  # its objectness has no class
         )
 
     def build_optimizer(self, model: Any, *args: Any, **kwargs: Any) -> Any:
@@ -122,6 +126,8 @@ class Trainer(DetectionTrainer):
     def preprocess_batch(self, batch: dict) -> dict:
         if self._channels_last:
             batch["img"] = batch["img"].contiguous(memory_format=torch.channels_last)
+        if self.crop_steps:
+            self.crop_steps.before_step(batch)
         return super().preprocess_batch(batch)
 
     def run_callbacks(self, event: str) -> None:
@@ -131,6 +137,10 @@ class Trainer(DetectionTrainer):
                 model.predict = partial(_predict_in_bf16, partial(type(model).predict, model))
             elif event == "on_train_epoch_end":
                 del model.predict
+        if event == "on_train_epoch_start" and self.data.get("crops"):
+            self.crop_steps = CropSteps(self)
+        elif event == "on_train_epoch_end" and self.crop_steps:
+            self.crop_steps.hook.remove()
         super().run_callbacks(event)
 
     def save_model(self) -> bool:
