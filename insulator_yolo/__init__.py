@@ -13,8 +13,10 @@ _HOMES = {
     "build_ensemble": "ensemble.build",
     "draw_heatmaps": "heatmaps",
     "evaluate": "evaluation.evaluate",
+    "inspect": "inspection.run",
     "layer": "nn.registry",
     "prepare": "datasets.prepare",
+    "review": "inspection.review",
 }
 __all__ = list(_HOMES)
 

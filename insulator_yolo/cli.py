@@ -1,7 +1,6 @@
 """The `insulator-yolo` command. It parses arguments and calls the library, importing it late to start fast."""
 
 import json
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ import typer
 from typer import Argument, Option
 
 from insulator_yolo.errors import InputError
+from insulator_yolo.offline import stay_offline
 
 app = typer.Typer(
     help="Find broken and flashed-over insulators. Train, predict and export with the stock `yolo` command.",
@@ -20,13 +20,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+DefectClasses = Annotated[list[str] | None, Option(metavar="CLASS", help="A class that is a defect. Repeatable.")]
+Device = Annotated[str | None, Option(help="As for `yolo`, such as cpu or 0.")]
 JsonFile = Annotated[Path | None, Option("--json", help="Write the whole result to this file.")]
 
 
 @app.callback()
 def _set_up() -> None:
-    # Ultralytics reads these on import. They stop its analytics, update check and automatic installs.
-    os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false")
+    stay_offline()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # for names that it cannot encode
 
 
@@ -47,8 +48,50 @@ def _write_json(content: dict, file: Path | None) -> None:
 
 @app.command()
 @_plain_errors()
+def inspect(
+    flight: Annotated[Path, Argument(help="A folder of photos and videos, or one file.")],
+    out: Annotated[Path, Option(help="The folder for the report. Give it again to resume.")],
+    model: Annotated[Path, Option(help="A checkpoint, ensemble or export.")] = Path("insulator-n.pt"),
+    towers: Annotated[Path | None, Option(help="A CSV of tower, latitude and longitude.")] = None,
+    conf: Annotated[float, Option(help="The lowest score that is reported.")] = 0.25,
+    string: Annotated[list[str] | None, Option(metavar="CLASS", help="A class of whole strings. Repeatable.")] = None,
+    defect: DefectClasses = None,
+    tile: Annotated[bool, Option("--tile", help="Search whole frames at full size, for very distant strings.")] = False,
+    radius: Annotated[float, Option(help="How many metres a photo may be from its tower.")] = 100,
+    rate: Annotated[float, Option(help="Frames inspected for each second of video.")] = 2,
+    srt_order: Annotated[str | None, Option(help="lat,lon or lon,lat, for SRT files that do not say.")] = None,
+    annotate: Annotated[bool, Option("--annotate", help="Also write each video with its boxes.")] = False,
+    device: Device = None,
+    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Ray cluster, or on `local`.")] = None,
+) -> None:
+    """Turn a flight into a list of defects by tower. Exits 1 if some files could not be inspected."""
+    from insulator_yolo.inspection.run import inspect
+    from insulator_yolo.tables import show_inspection
+
+    options: dict = dict(strings=string or (), defects=defect or (), tile=tile, radius=radius, device=device, ray=ray)
+    options |= dict(rate=rate, srt_order=srt_order, annotate=annotate, progress=True)
+    result = inspect(flight, out, model, towers, conf, **options)
+    show_inspection(result)
+    raise typer.Exit(1 if result.skipped else 0)
+
+
+@app.command()
+@_plain_errors()
+def review(
+    folder: Annotated[Path, Argument(help="The --out folder of `inspect`.")],
+    decisions: Annotated[list[Path], Argument(help="Files saved from its report.")],
+) -> None:
+    """Apply the decisions made in a report to the inspection's outputs."""
+    from insulator_yolo.inspection.review import review
+    from insulator_yolo.tables import show_inspection
+
+    show_inspection(review(folder, decisions))
+
+
+@app.command()
+@_plain_errors()
 def prepare(
-    sources: Annotated[list[Path], Argument(help="Folders or zips: VOC, CPLID, IDID, YOLO, COCO or Supervisely.")],
+    sources: Annotated[list[Path], Argument(help="Folders or zips of labelled photos, or reviewed inspections.")],
     out: Annotated[Path, Option(help="The folder for the new dataset.")],
     split: Annotated[Path | None, Option(help="A CSV of photos and splits. Other photos go to train.")] = None,
     rename: Annotated[list[str] | None, Option(metavar="OLD=NEW", help="Rename or merge a class. Repeatable.")] = None,
@@ -122,9 +165,9 @@ def evaluate(
     json_file: JsonFile = None,
     conf: Annotated[float, Option(help="The threshold for precision, recall and flagging.")] = 0.25,
     recall: Annotated[float, Option(help="The recall whose threshold you want.")] = 0.95,
-    defect: Annotated[list[str] | None, Option(metavar="CLASS", help="A class that is a defect. Repeatable.")] = None,
+    defect: DefectClasses = None,
     imgsz: Annotated[int | None, Option(min=32, help="The input size. [default: each model's own]")] = None,
-    device: Annotated[str | None, Option(help="As for `yolo`, such as cpu or 0.")] = None,
+    device: Device = None,
     out: Annotated[Path | None, Option(help="The folder for plots. [default: a new runs/evaluate]")] = None,
 ) -> None:
     """Score models side by side, with 95% intervals."""

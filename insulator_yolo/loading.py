@@ -8,14 +8,17 @@ from typing import Any
 from ultralytics import YOLO
 from ultralytics.nn.backends.base import BaseBackend
 
+from insulator_yolo.datasets.source import fold
 from insulator_yolo.errors import InputError
+from insulator_yolo.shipped import user_or_shipped
 
 
 def load_detector(file: str | Path, exports: bool = False) -> Any:
     """A `YOLO` for a detection checkpoint or ensemble, or an export if allowed. Nothing is downloaded."""
-    if not Path(file).exists():
+    file = user_or_shipped(file)
+    if not file.exists():
         raise InputError(f"{file}: no such model file")
-    suffix = Path(file).suffix.lower()
+    suffix = file.suffix.lower()
     if suffix in (".yaml", ".yml") or not (exports or suffix == ".pt"):
         raise InputError(f"{file}: this needs trained weights in a .pt checkpoint{' or an export' if exports else ''}")
     try:
@@ -31,8 +34,8 @@ def load_detector(file: str | Path, exports: bool = False) -> Any:
 
 def class_ids(names: dict[int, str], wanted: dict[int, str], file: object, data: object) -> list[int]:
     """For each class of a model, the id of the dataset's class of that name, whatever its letter case."""
-    ids = {name.strip().casefold(): i for i, name in wanted.items()}
-    own = [names[i].strip().casefold() for i in range(len(names))]
+    ids = {fold(name): i for i, name in wanted.items()}
+    own = [fold(names[i]) for i in range(len(names))]
     if sorted(own) != sorted(ids) or len(ids) != len(wanted):
         shown = ", ".join([*list(names.values())[:10], *["..."] * (len(names) > 10)])
         raise InputError(

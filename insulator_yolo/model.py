@@ -1,10 +1,12 @@
 """The class of every detection model that has one of our layers. Checkpoints store its path."""
 
 from copy import copy
+from itertools import pairwise
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from ultralytics.nn.modules import C2f, Conv
 from ultralytics.nn.tasks import DetectionModel
 from ultralytics.utils.torch_utils import scale_img
 
@@ -59,6 +61,20 @@ class Detector(DetectionModel):
             view = scale_img(x.flip(flip) if flip else x, scale, gs=int(self.stride.max()))
             passes.append(self._descale_pred(self._predict_once(view)[0], flip, scale, x.shape[-2:]))
         return torch.cat(self._clip_augmented(passes), -1), None
+
+    def fuse(self, verbose: bool = True, imgsz: Any = 640) -> "Detector":
+        """Ultralytics' fusing, then that of our layers. A layer takes part by having `fold` or `fold_into`."""
+        super().fuse(verbose, imgsz)
+        for module in list(self.modules()):
+            if hasattr(module, "fold"):
+                module.fold()
+        for i, (row, after) in enumerate(pairwise(list(self.model))):
+            conv = after.cv1 if isinstance(after, C2f) else after
+            sole_reader = after.f == -1 and row.i not in self.save and type(conv) is Conv and conv.conv.groups == 1
+            if hasattr(row, "fold_into") and sole_reader:
+                self.model[i] = folded = row.fold_into(conv.conv)
+                vars(folded).update({key: getattr(row, key) for key in ("i", "f", "type", "np")})
+        return self
 
     def init_criterion(self) -> Any:
         settings = LossSettings.from_yaml(self.yaml)

@@ -11,5 +11,10 @@ def shipped_file(name: str) -> Path | None:
         return None
     # An editable install leaves the folders beside the package, and a wheel puts them inside it.
     root = PACKAGE if (PACKAGE / "model_yamls").is_dir() else PACKAGE.parent
-    files = (root / folder / name for folder in ("model_yamls", "data_yamls"))
+    files = (folder / name for folder in (root / "model_yamls", root / "data_yamls", PACKAGE / "weights"))
     return next((file for file in files if file.is_file()), None)
+
+
+def user_or_shipped(name: str | Path) -> Path:
+    """The user's own file of this name if there is one, else ours."""
+    return Path(name) if Path(name).exists() else shipped_file(str(name)) or Path(name)

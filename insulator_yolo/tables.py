@@ -1,6 +1,6 @@
 """Results as text for a terminal. Users' names and paths are never read as markup."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from insulator_yolo.datasets.audit import Audit
     from insulator_yolo.datasets.prepare import Prepared
     from insulator_yolo.ensemble.build import BuiltEnsemble
+    from insulator_yolo.inspection.outputs import Inspection
 
 MOST_LISTED = 20
 
@@ -32,6 +33,20 @@ def _show_list(title: str, lines: Sequence[str], rest: str) -> None:
         print(f"{title} ({len(lines)}):", *(f"  {line}" for line in lines[:MOST_LISTED]), sep="\n")
     if len(lines) > MOST_LISTED:
         print(f"  and {len(lines) - MOST_LISTED} more: {rest}")
+
+
+def show_inspection(result: "Inspection") -> None:
+    print(f"Inspected {result.photos} photos and {result.videos} videos.", end=" ")
+    print(f"No insulator was found in {len(result.without_insulator)}. Thermal frames skipped: {len(result.thermal)}.")
+    counts = Counter((row["tower"], row["review"]) for row in result.findings)
+    towers, reviews = list(dict.fromkeys(tower for tower, _ in counts)), ("confirmed", "unreviewed", "rejected")
+    rows = [(tower or "on no tower", *(counts[tower, review] for review in reviews)) for tower in towers[:MOST_LISTED]]
+    if rows:
+        show_table(["sightings by tower", *reviews], rows)
+    _show_list("Towers with no photo", result.towers_without_photo, "see the report")
+    _show_list("Not inspected whole", [f"{name}: {reason}" for name, reason in result.skipped], "see the report")
+    _show_list("Notes", result.notes, "see the report")
+    print(f"{len(result.findings)} sightings. Open {result.report}")
 
 
 def show_prepared(result: "Prepared") -> None:

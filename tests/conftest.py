@@ -7,12 +7,18 @@ from pathlib import Path
 
 import matplotlib
 import pytest
+from filelock import FileLock
 from hypothesis import settings
+
+# Each of pytest-xdist's workers keeps to one core, or their threads would wait on each other.
+if (WORKER := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
+    allowed = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, allowed[int(WORKER[2:]) % len(allowed) :: int(os.environ["PYTEST_XDIST_WORKER_COUNT"])])
 
 # Ultralytics reads these on import, in this process and in those that the tests start.
 HOME = tempfile.TemporaryDirectory(prefix="insulator-yolo-tests-")
 os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", CI="true", HF_HUB_OFFLINE="1")
-os.environ.update(YOLO_CONFIG_DIR=HOME.name, HF_HOME=HOME.name)
+os.environ.update(YOLO_CONFIG_DIR=HOME.name, HF_HOME=HOME.name, XDG_CACHE_HOME=HOME.name)
 Path(HOME.name, "Ultralytics").mkdir()
 shutil.copy(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), Path(HOME.name, "Ultralytics/Arial.ttf"))
 
@@ -57,9 +63,12 @@ def _learn(cfg, data, factory, epochs):
     from helpers import LEARN
     from ultralytics import YOLO
 
-    model = YOLO(cfg)
-    model.train(data=data, project=factory.mktemp("run"), epochs=epochs, **LEARN)
-    return model.trainer.best
+    shared = (factory.getbasetemp().parent if WORKER else factory.getbasetemp()) / f"learnt-{Path(cfg).stem}"
+    with FileLock(f"{shared}.lock"):
+        if not (shared / "done").exists():
+            YOLO(cfg).train(data=data, project=shared, exist_ok=True, epochs=epochs, **LEARN)
+            (shared / "done").touch()
+    return Path(shutil.copytree(shared / "train", factory.mktemp("run") / "train"), "weights/best.pt")
 
 
 @pytest.fixture(scope="session")

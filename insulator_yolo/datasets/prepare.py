@@ -119,6 +119,7 @@ def _group(pictures: list[Picture], problems: list[str]) -> list[Group]:
     problems += [f"{error}. It is left out" for error in errors.values()]
     # Roboflow's augmented copies may be cropped or turned by any angle, but they keep the photo's name.
     names = [ROBOFLOW_SUFFIX.sub("", p.name.stem) if ROBOFLOW_SUFFIX.search(p.name.stem) else p for p in pictures]
+    names = [picture.scene or name for picture, name in zip(pictures, names)]
     groups = defaultdict(list)
     for i, group in enumerate(group_copies(prints, names)):
         if i not in errors:

@@ -31,6 +31,7 @@ class Picture:
     name: Path
     split: str | None = None
     boxes: list[Box] = field(default_factory=list)
+    scene: str | None = None  # pictures of one scene stay in one split
 
 
 def split_named(name: str) -> str | None:

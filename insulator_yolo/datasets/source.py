@@ -56,10 +56,10 @@ class Source:
             raise InputError(f"over the limit of {MAX_LABEL_BYTES // 10**9} GB for a label file")
         return (self.folder / file).read_bytes()
 
-    def json_with(self, *keys: str) -> list[Path]:
+    def json_with(self, *keys: str, among: list[Path] | None = None) -> list[Path]:
         """The JSON files that mention all these keys. They need not parse: the reader reports that."""
         found = []
-        for file in self.with_suffix(".json"):
+        for file in self.with_suffix(".json") if among is None else among:
             with self.costing(file, "file"):
                 content = self.read(file).replace(b"\0", b"")  # ASCII keys look the same in UTF-16, but for the zeros
                 if all(f'"{key}"'.encode() in content for key in keys):

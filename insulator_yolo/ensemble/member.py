@@ -12,7 +12,6 @@ from insulator_yolo.ensemble.fusion import IOU, mirror
 from insulator_yolo.nn.fpa import anomaly_score
 from insulator_yolo.nn.padding import LETTERBOX_GREY
 from insulator_yolo.nn.registry import stored
-from insulator_yolo.plugin.packed import infer
 
 # What a pass hands to fusion is fixed, so that no score depends on `conf`: its best boxes, and all that are confident.
 LOWEST_SCORE, BEST, CONFIDENT, MOST = 0.001, 30, 0.05, 1000
@@ -38,7 +37,7 @@ class Member(nn.Module):
     def detect(self, pictures: Tensor, mirrored: bool) -> list[np.ndarray]:
         """Detections for each of (B, C, H, W) unpadded pictures, as `fusion` takes them."""
         images, origin, size = self._letterbox(pictures.flip(3) if mirrored else pictures)
-        output, results = infer(self.network, images), []
+        output, results = self.network(images), []
         for raw in (output[0] if isinstance(output, tuple) else output).float():
             options = dict(multi_label=True, max_det=MOST, max_nms=3 * MOST, end2end=self.network.end2end)
             found = non_max_suppression(raw[None], LOWEST_SCORE, IOU, **options)[0].cpu().numpy()
@@ -51,7 +50,7 @@ class Member(nn.Module):
     def anomaly(self, pictures: Tensor) -> list[float]:
         """The anomaly score of each picture."""
         images = self._letterbox(pictures)[0]
-        return anomaly_score(infer(self.network, images)[1]["codes"], images).tolist()
+        return anomaly_score(self.network(images)[1]["codes"], images).tolist()
 
     def _letterbox(self, pictures: Tensor) -> tuple[Tensor, list[int], list[int]]:
         """The network's input as `predict` would make it, and the picture's x, y and width, height in it."""

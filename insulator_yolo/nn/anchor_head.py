@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
 from ultralytics.nn.modules import Detect
 from ultralytics.utils.tal import make_anchors
 
@@ -49,7 +50,7 @@ class AnchorDetect(Detect):
         self.cv2 = ()  # Ultralytics looks through this for the stock box branches
         self.register_buffer("anchor_sizes", sizes)
         self.depthwise = nn.Conv2d(c, c, 3, padding=1, groups=c, bias=False)
-        self.pointwise = nn.Conv2d(c, c, 1, bias=False)
+        self.pointwise: nn.Module = nn.Conv2d(c, c, 1, bias=False)
         self.norms = nn.ModuleList(nn.BatchNorm2d(c) for _ in c1)
         self.act = nn.SiLU()
         self.output = nn.Conv2d(c, (nc + 5) * self.na, 1, bias=False)
@@ -60,6 +61,12 @@ class AnchorDetect(Detect):
         """Start each anchor at its share of about 20 objects in a 640 px picture."""
         for bias, stride in zip(self.bias.data.view(self.nl, -1, self.na), self.stride):
             bias[4] = math.log(20 / self.nc / self.na / (640 / stride) ** 2)
+
+    def fold(self) -> None:
+        """Each level's BatchNorm becomes a copy of the shared 1x1 convolution."""
+        if isinstance(self.pointwise, nn.Conv2d):
+            self.norms = nn.ModuleList(fuse_conv_bn_eval(self.pointwise.eval(), norm.eval()) for norm in self.norms)  # type: ignore[type-var]
+            self.pointwise = nn.Identity()
 
     def forward(self, maps: list[Tensor]) -> Any:
         levels = []
@@ -79,9 +86,9 @@ class AnchorDetect(Detect):
         """The boxes' corners (B, 4, N) and the centres of their cells (N, 2), in pixels."""
         centres, reaches = [], []
         for i, x in enumerate(outputs["feats"]):
-            cells, stride = make_anchors([x], self.stride[i : i + 1])  # (HW, 2) and (HW, 1)
-            centres.append((cells * stride).repeat(self.na, 1))
-            reaches.append((self.anchor_sizes[i, :, None] / 2 * torch.ones_like(stride)).flatten(0, 1))
+            cells, ones = make_anchors([x], [1])  # (HW, 2) and (HW, 1)
+            centres.append((cells * self.stride[i]).repeat(self.na, 1))
+            reaches.append((self.anchor_sizes[i, :, None] / 2 * ones).flatten(0, 1))
         centre, reach = torch.cat(centres), torch.cat(reaches).T
         before, after = outputs["boxes"].clamp(max=MAX_LOG_SCALE).exp().chunk(2, 1)
         return torch.cat((centre.T - before * reach, centre.T + after * reach), 1), centre

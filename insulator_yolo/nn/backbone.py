@@ -1,5 +1,6 @@
 """Any convolutional timm network as a backbone, with CBAM after each downsampling stage (AE-YOLO, section IV-A)."""
 
+from collections.abc import Sequence
 from contextlib import nullcontext
 from copy import deepcopy
 from typing import Any
@@ -9,6 +10,7 @@ from torch import Tensor, nn
 
 from insulator_yolo.errors import InputError
 from insulator_yolo.nn.cbam import CBAM
+from insulator_yolo.nn.folding import fold_batch_norms, foldable_pairs
 from insulator_yolo.nn.padding import hide_padding_from_gates, padding_hidden
 from insulator_yolo.nn.registry import layer
 
@@ -31,6 +33,8 @@ class TimmBackbone(nn.Module):
         name: The network's name in timm.
         cbam: Whether a CBAM follows each stage and feeds the next.
     """
+
+    folded: Sequence[tuple[str, str]] = ()  # the names of the convolutions and BatchNorms that are fused
 
     def __init__(self, c1: int, name: str, cbam: bool = True) -> None:
         super().__init__()
@@ -69,6 +73,7 @@ class TimmBackbone(nn.Module):
         for module in self.network.modules():
             if type(module) is nn.BatchNorm2d:
                 module.__class__ = _TimmBatchNorm
+        fold_batch_norms(self.network, self.folded)
         hide_padding_from_gates(self.network)
 
     def _attach_attention(self) -> None:
@@ -92,6 +97,19 @@ class TimmBackbone(nn.Module):
         # In training, grey areas are augmentation, and the gates see them.
         with nullcontext() if self.training else padding_hidden(images):
             return dict(zip(self.c2, self.network((images - self.mean) / self.std)))  # type: ignore[operator]
+
+    def fold(self) -> None:
+        """Fuse the BatchNorms, unless that changes the output, as where a convolution feeds a second layer too."""
+        if self.folded:
+            return
+        twin, mean = deepcopy(self).eval(), self.get_buffer("mean")
+        images = torch.linspace(0, 9999, self.c1 * 64 * 64).remainder(1).view(1, -1, 64, 64).to(mean)
+        with torch.no_grad():
+            expected = twin(images)
+            fold_batch_norms(twin.network, pairs := foldable_pairs(twin.network, lambda: twin(images)))
+            if all((x - expected[i]).abs().max() <= 0.01 * x.abs().max() for i, x in twin(images).items()):
+                fold_batch_norms(self.network, pairs)
+                self.folded = pairs
 
     def load_imagenet(self) -> None:
         """Load timm's pretrained weights, downloading them if they are not in its cache."""

@@ -27,7 +27,7 @@ class FPA(nn.Module):
         self.encoder = Conv(c1, code, act=nn.SiLU())
         self.gate = nn.Sequential(nn.Conv2d(code, hidden, 1), nn.ReLU(), nn.Conv2d(hidden, code, 1), nn.Sigmoid())
         self.decoder = Conv(code, c1, act=False)
-        self.alpha = nn.Parameter(torch.tensor([float(alpha)]))
+        self.alpha: nn.Parameter | None = nn.Parameter(torch.tensor([float(alpha)]))
 
     def forward(self, x: Tensor, codes: list[Tensor] | None = None) -> Tensor:
         """The enhanced map. The code, Z in the paper, is appended to `codes`."""
@@ -35,7 +35,13 @@ class FPA(nn.Module):
         if codes is not None:
             codes.append(code)
         decoded = self.decoder(code * self.gate(code.mean((2, 3), keepdim=True)))
-        return torch.addcmul(x, decoded, self.alpha.type_as(x))
+        return x + (decoded if self.alpha is None else decoded * self.alpha.type_as(x))
+
+    def fold(self) -> None:
+        if self.alpha is not None and not hasattr(self.decoder, "bn"):
+            for parameter in self.decoder.conv.parameters():
+                parameter.data *= self.alpha.data
+            self.alpha = None
 
 
 def anomaly_terms(codes: list[Tensor], images: Tensor) -> list[tuple[Tensor, Tensor]]:

@@ -8,7 +8,7 @@ import math
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from ultralytics.nn.modules import Conv
+from ultralytics.nn.modules import Concat, Conv
 
 from insulator_yolo.errors import InputError
 from insulator_yolo.nn.registry import layer, require_range
@@ -41,6 +41,11 @@ class FEM(nn.Module):
         branches = torch.cat([self.local(a), self.horizontal(b), self.vertical(c), d], 1)
         return torch.add(x, self.project(branches), alpha=self.scale)
 
+    def fold(self) -> None:
+        for parameter in self.project.parameters():
+            parameter.data *= self.scale
+        self.scale = 1
+
 
 @layer
 class CRC(nn.Module):
@@ -58,15 +63,23 @@ class CRC(nn.Module):
 
     def forward(self, maps: list[Tensor]) -> Tensor:
         x = torch.cat(maps, 1)
-        weight = self.weight / self.weight.abs().mean().clamp(min=1e-4)
-        return x * weight.type_as(x).view(1, -1, 1, 1)
+        return x * self.factors().type_as(x).view(1, -1, 1, 1)
+
+    def factors(self) -> Tensor:
+        return self.weight / self.weight.abs().mean().clamp(min=1e-4)
+
+    def fold_into(self, conv: nn.Conv2d) -> nn.Module:
+        """The layer that takes this one's place once the convolution that follows it has its weights."""
+        conv.weight.data *= self.factors().view(1, -1, 1, 1)
+        return Concat()
 
 
 @layer
 class SCAM(nn.Module):
     """Spatial context: one context vector for the picture, added where a spatial gate lets it in.
 
-    The value projection is linear, so it is applied to pooled vectors and its full map is never computed.
+    The value projection is linear, so it is applied to pooled vectors and its full map is never computed. After
+    fusing, its input and output may both lack CRC's positive `factors`, which then apply to those vectors instead.
     """
 
     def __init__(self, c1: int) -> None:
@@ -80,13 +93,15 @@ class SCAM(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         b, c, h, w = x.shape
-        flat = x.flatten(2)  # (B, C, HW)
-        pooled = torch.stack([x.amax((2, 3)), x.mean((2, 3))], 1).softmax(2)  # (B, 2, C)
-        probes = F.conv_transpose2d(pooled.reshape(-1, c, 1, 1), self.value.weight, groups=self.value.groups)
-        gate = self.gate((probes.reshape(b, 2, c) @ flat).reshape(b, 2, h, w)).sigmoid()  # (B, 1, H, W)
+        flat, factors = x.flatten(2), getattr(self, "factors", 1)  # (B, C, HW) and (1, C, 1, 1)
+        probes = []
+        for pooled in (x.amax((2, 3), keepdim=True), x.mean((2, 3), keepdim=True)):
+            probe = F.conv_transpose2d((pooled * factors).softmax(1), self.value.weight, groups=self.value.groups)
+            probes.append((probe * factors).reshape(b, 1, c))
+        gate = self.gate((torch.cat(probes, 1) @ flat).reshape(b, 2, h, w)).sigmoid()  # (B, 1, H, W)
         attention = self.query_key(x).flatten(2).softmax(2)  # (B, 1, HW)
-        context = self.project(self.value((attention @ flat.transpose(1, 2)).reshape(b, c, 1, 1)))
-        return torch.addcmul(x, context, gate)
+        context = self.project(self.value((attention @ flat.transpose(1, 2)).reshape(b, c, 1, 1) * factors))
+        return x + context / factors * gate
 
 
 @layer
@@ -97,8 +112,16 @@ class MFCA(nn.Module):
         super().__init__()
         self.c2 = sum(c1)
         self.enhance = nn.ModuleList(FEM(c, scale, dilation) for c in c1)
-        self.join = CRC(c1)
+        self.join: nn.Module = CRC(c1)
         self.context = SCAM(self.c2)
 
     def forward(self, maps: list[Tensor]) -> Tensor:
         return self.context(self.join([fem(x) for fem, x in zip(self.enhance, maps)]))
+
+    def fold_into(self, conv: nn.Conv2d) -> nn.Module:
+        """Move CRC's weights into the convolution that follows, if they are positive and so keep each maximum."""
+        if isinstance(self.join, CRC) and (factors := self.join.factors().detach().view(1, -1, 1, 1)).min() > 0.05:
+            self.context.register_buffer("factors", factors)
+            self.context.query_key.weight.data *= factors
+            self.join = self.join.fold_into(conv)
+        return self

@@ -34,6 +34,8 @@ def serpentine_neighbours(rows: int, columns: int, device: torch.device) -> tupl
 class MLLA(nn.Module):
     """A convolution, attention along the serpentine scan of `window` x `window` windows, and a normalised residual."""
 
+    fixed_size = False  # set for an export that has one size and cannot gather
+
     def __init__(self, c1: int, window: int = 8) -> None:
         super().__init__()
         require_range("window", window, 1, 32)
@@ -47,32 +49,45 @@ class MLLA(nn.Module):
         self.norm = nn.LayerNorm(c1)
 
     def forward(self, x: Tensor) -> Tensor:
+        # No tensor has more than four axes beside the batch, which is NCNN's limit, and each copy moves long runs.
         b, c, h, w = x.shape
-        size, depth = self.window, self.norm.normalized_shape[0] // self.heads
+        h, w = (int(h), int(w)) if self.fixed_size else (h, w)
+        size, heads, depth = self.window, self.heads, self.norm.normalized_shape[0] // self.heads
         rows, columns = (h + size - 1) // size, (w + size - 1) // size
 
         def windows(maps: Tensor) -> Tensor:
             """(B, C, H, W) to (B, N, size * size, C). It always pads, since an export would freeze a condition."""
-            maps = F.pad(maps, (0, columns * size - w, 0, rows * size - h))
-            maps = maps.reshape(maps.shape[0], -1, rows, size, columns, size).permute(0, 2, 4, 3, 5, 1)
-            return maps.flatten(3, 4).flatten(1, 2)
+            maps = F.pad(maps, (0, columns * size - w, 0, rows * size - h)).permute(0, 2, 3, 1)
+            maps = maps.reshape(maps.shape[0], rows, size, columns, -1).transpose(2, 3)
+            return maps.reshape(maps.shape[0], rows * columns, size * size, -1)
 
-        def heads(tokens: Tensor) -> Tensor:
-            """To (B, N, heads, tokens, depth)."""
-            return tokens.reshape(b, rows * columns, -1, self.heads, depth).transpose(2, 3)
+        def by_head(tokens: Tensor) -> Tensor:
+            """To (B, N * heads, size * size, depth)."""
+            return tokens.reshape(b, rows * columns, size * size, heads, depth).transpose(2, 3).flatten(1, 2)
 
-        neighbours, exists = serpentine_neighbours(rows, columns, x.device)
-        neighbours = neighbours.flatten()
-        real = windows(x.new_ones(1, 1, h, w)).index_select(1, neighbours) * exists.type_as(x).reshape(1, -1, 1, 1)
-        mask = (1 - real.reshape(1, -1, 1, 1, 3 * size * size)) * MASKED
+        neighbours, exists = serpentine_neighbours(rows, columns, x.device)  # (N, 3)
+        real = windows(torch.ones(1, 1, h, w, device=x.device))[0, neighbours] * exists[:, :, None, None]
+        mask = (1 - real.reshape(-1, 1, 3 * size * size).repeat(1, heads, 1)).reshape(1, -1, 1, 3 * size * size)
+        mask = torch.tensor(mask.tolist()) if self.fixed_size else mask.type_as(x)
+        wanted = (neighbours[:, None] * heads + torch.arange(heads, device=x.device)[:, None]).flatten()
 
         tokens = windows(self.stem(x))
-        query = heads(self.query(tokens) * depth**-0.5)
-        key, value = (heads(linear(tokens).index_select(1, neighbours)) for linear in (self.key, self.value))
-        attended = (query @ key.transpose(3, 4) + mask).softmax(4) @ value
-        attended = attended.transpose(2, 3).reshape(b, rows, columns, size, size, c).transpose(2, 3)
+        query = by_head(self.query(tokens) * depth**-0.5)
+        key, value = (
+            self._pick(by_head(linear(tokens)), wanted).reshape(b, -1, 3 * size * size, depth)
+            for linear in (self.key, self.value)
+        )
+        attended = (query @ key.transpose(2, 3) + mask * MASKED).softmax(3) @ value
+        attended = attended.reshape(b, rows * columns, heads, size * size, depth).transpose(2, 3)
+        attended = attended.reshape(b, rows, columns, size, size * c).transpose(2, 3)
         attended = attended.reshape(b, rows * size, columns * size, c)[:, :h, :w]
         return self.norm(x.permute(0, 2, 3, 1) + self.project(attended)).permute(0, 3, 1, 2)
+
+    def _pick(self, blocks: Tensor, wanted: Tensor) -> Tensor:
+        if self.fixed_size:
+            each = blocks.split(1, 1)
+            return torch.cat([each[i] for i in wanted.tolist()], 1)
+        return blocks.index_select(1, wanted)
 
 
 @layer

@@ -18,8 +18,9 @@ _current = threading.local()  # what timm's modules cannot be passed as an argum
 def _picture_lines(images: Tensor) -> tuple[Tensor, Tensor]:
     """(B, 1, H, 1) and (B, 1, 1, W): 0 for rows and columns that are letterbox grey from end to end, else 1."""
     difference = (images - LETTERBOX_GREY).abs()
-    rows, columns = (difference.amax(axis, keepdim=True).amax(1, keepdim=True) > 0.5 / 255 for axis in (3, 2))
-    return rows.float(), columns.float()
+    rows, columns = (difference.amax(axis, keepdim=True).amax(1, keepdim=True) for axis in (3, 2))
+    rows, columns = (line if line.dtype == torch.float else line.float() for line in (rows, columns))
+    return (rows * 2550 - 5).clamp(0, 1), (columns * 2550 - 5).clamp(0, 1)  # a step at half a level: NCNN has no >
 
 
 def content_window(image: Tensor) -> tuple[slice, slice] | None:

@@ -9,17 +9,12 @@ from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
 
-import joblib
 import torch
+
+from insulator_yolo.cores import cores
 
 T = TypeVar("T")
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX = -1, -3, -4  # from glibc's malloc.h
-
-
-@cache
-def cores() -> int:
-    """The physical cores that this process may use, within its affinity and its container's quota."""
-    return joblib.cpu_count(only_physical_cores=True)
 
 
 def has_native_bf16() -> bool:
@@ -53,11 +48,22 @@ def reuse_memory() -> Iterator[None]:
     libc.mallopt(M_TRIM_THRESHOLD, -1)
     try:
         yield
-    finally:  # the values on which glibc's own tuning settles
+    finally:
         libc.mallopt(M_MMAP_MAX, 65536)
-        libc.mallopt(M_MMAP_THRESHOLD, 32 << 20)
-        libc.mallopt(M_TRIM_THRESHOLD, 64 << 20)
+        _keep_some_memory()
         libc.malloc_trim(0)
+
+
+def suit_inference() -> None:
+    """Use all cores, where Ultralytics has just left one idle, and keep one picture's worth of freed memory."""
+    torch.set_num_threads(cores())
+    _keep_some_memory()
+
+
+def _keep_some_memory() -> None:
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 32 << 20)  # the most that it allows
+        ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 256 << 20)
 
 
 def run_side_by_side(jobs: Sequence[Callable[[], T]]) -> list[T]:

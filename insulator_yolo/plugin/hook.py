@@ -14,6 +14,8 @@ WATCHED = (
     "ultralytics.nn.tasks",
     "ultralytics.engine.model",
     "ultralytics.engine.trainer",
+    "ultralytics.nn.backends.pytorch",
+    "ultralytics.engine.exporter",
 )
 
 

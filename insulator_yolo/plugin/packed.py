@@ -6,49 +6,44 @@ after minutes of compiling.
 """
 
 import platform
-from copy import deepcopy
-from threading import Lock
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor, nn
 from ultralytics.nn.modules import Conv, DWConv
 
-SUPPORTED = platform.machine() in ("x86_64", "AMD64") and torch.backends.mkldnn.is_available()
-ACTIVATIONS = {nn.SiLU: "swish", nn.ReLU: "relu", nn.Identity: "none"}
+from insulator_yolo.nn.folding import FoldedConv
 
-# Packed weights can be neither copied nor saved, so they live in a twin that the network does not know of.
-_twins: WeakKeyDictionary = WeakKeyDictionary()
-_lock = Lock()
+SUPPORTED = platform.machine() in ("x86_64", "AMD64") and torch.backends.mkldnn.is_available()
+ACTIVATIONS = {nn.SiLU: "swish", nn.ReLU: "relu", nn.Hardswish: "hardswish", nn.Identity: "none"}
 
 
 class _PackedConv:
-    def __init__(self, conv: Any, activation: str) -> None:
-        self.conv, self.activation = conv, activation
-        self.geometry = conv.padding, conv.stride, conv.dilation, conv.groups
+    """A block's `forward`. It steps aside for gradients, hooks, tracing and compiling."""
+
+    def __init__(self, block: Any) -> None:
+        self.block = block
         self.packed: tuple = None, None
 
+    def __reduce__(self) -> tuple:
+        return type(self), (self.block,)  # packed weights can be neither copied nor saved
+
     def __call__(self, x: Tensor) -> Tensor:
-        shape, weight = self.packed
+        conv, act = self.block.conv, self.block.act
+        x = self.block.pad(x) if type(self.block) is FoldedConv else x
+        watched = torch.is_grad_enabled() or conv._forward_hooks or torch.jit.is_tracing()
+        if torch.compiler.is_compiling() or watched or not x.is_cpu or x.dtype != torch.float32:
+            return act(conv(x))
+        geometry, (shape, weight) = (conv.padding, conv.stride, conv.dilation, conv.groups), self.packed
         if shape != x.shape:  # weights packed for another size still work, but several times more slowly
-            weight = torch.ops.mkldnn._reorder_convolution_weight(self.conv.weight, *self.geometry, x.shape)
+            weight = torch.ops.mkldnn._reorder_convolution_weight(conv.weight, *geometry, x.shape)
             self.packed = x.shape, weight
         x = x.contiguous(memory_format=torch.channels_last)
-        return torch.ops.mkldnn._convolution_pointwise(
-            x, weight, self.conv.bias, *self.geometry, self.activation, [], ""
-        )
+        return torch.ops.mkldnn._convolution_pointwise(x, weight, conv.bias, *geometry, ACTIVATIONS[type(act)], [], "")
 
 
-def infer(network: Any, images: Tensor) -> Any:
-    """The output of an Ultralytics model in eval mode, whose weights must not change after the first call."""
-    if not (SUPPORTED and images.is_cpu and images.dtype == torch.float32):
-        return network(images)
-    with _lock:
-        if network not in _twins:
-            twin = deepcopy(network).fuse(verbose=False).to(memory_format=torch.channels_last).requires_grad_(False)
-            for module in twin.modules():
-                if type(module) in (Conv, DWConv) and type(module.act) in ACTIVATIONS:
-                    module.forward = _PackedConv(module.conv, ACTIVATIONS[type(module.act)])
-            _twins[network] = twin
-    return _twins[network](images)
+def pack(network: nn.Module) -> None:
+    """Speed up a fused network whose weights will not change again."""
+    for block in network.modules() if SUPPORTED else ():
+        if type(block) in (Conv, DWConv, FoldedConv) and type(block.act) in ACTIVATIONS and not hasattr(block, "bn"):
+            block.forward = _PackedConv(block)

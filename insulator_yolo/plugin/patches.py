@@ -6,18 +6,21 @@ This file is imported while Ultralytics is half loaded, so the wrappers import w
 from collections.abc import Callable
 from contextlib import suppress
 from functools import reduce, wraps
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from insulator_yolo.errors import InputError
+from insulator_yolo.errors import InputError, missing
 from insulator_yolo.plugin import compatibility
-from insulator_yolo.shipped import shipped_file
+from insulator_yolo.shipped import shipped_file, user_or_shipped
+
+
+def _own_or_shipped(file: Any) -> Any:
+    """Any name but one of ours stays exactly as it was given."""
+    return str(user_or_shipped(file)) if str(file).endswith((".yaml", ".pt")) and shipped_file(str(file)) else file
 
 
 def _find_shipped_file(stock: Callable, file: Any, *args: Any, **kwargs: Any) -> Any:
-    ours = shipped_file(str(file)) if str(file).endswith(".yaml") else None
-    return stock(str(ours) if ours and not Path(file).exists() else file, *args, **kwargs)
+    return stock(_own_or_shipped(file), *args, **kwargs)
 
 
 def _parse_our_layers(stock: Callable, d: dict, *args: Any, **kwargs: Any) -> Any:
@@ -37,12 +40,12 @@ def _become_detector(stock: Callable, model: Any, *args: Any, **kwargs: Any) -> 
         adopt(model)
 
 
-def _allow_our_classes(stock: Callable, *args: Any, **kwargs: Any) -> Any:
-    """Safe loading imports nothing by itself, and our classes join its allow list on import."""
+def _open_checkpoint(stock: Callable, weight: Any, *args: Any, **kwargs: Any) -> Any:
+    """Our weights open by name. Safe loading imports nothing, and our classes join its allow list on import."""
     with suppress(ImportError):  # stock checkpoints must open in an Ultralytics that our classes do not fit
         import insulator_yolo.ensemble.model
         import insulator_yolo.model  # noqa: F401
-    return stock(*args, **kwargs)
+    return stock(_own_or_shipped(weight), *args, **kwargs)
 
 
 def _choose_trainer(stock: Callable, yolo: Any, key: str) -> Any:
@@ -71,6 +74,33 @@ def _refuse_ensembles(stock: Callable, yolo: Any, *args: Any, **kwargs: Any) -> 
     return stock(yolo, *args, **kwargs)
 
 
+def _predict_fast(stock: Callable, backend: Any, *args: Any, **kwargs: Any) -> None:
+    """Predictors and validators give their backend a copy of the model, which nothing trains afterwards."""
+    stock(backend, *args, **kwargs)
+    if backend.device.type == "cpu" and compatibility.is_our_model(backend.model):
+        from insulator_yolo.plugin import cpu, packed
+
+        packed.pack(backend.model)
+        cpu.suit_inference()
+
+
+def _name_missing_extra(stock: Callable, exporter: Any, model: Any = None) -> Any:
+    try:
+        return stock(exporter, model)
+    except ModuleNotFoundError as error:
+        if compatibility.is_our_model(model):
+            raise missing(error.name) from error
+        raise
+
+
+def _check_ncnn(stock: Callable, exporter: Any, *args: Any, **kwargs: Any) -> Any:
+    if not compatibility.is_our_model(exporter.model):
+        return stock(exporter, *args, **kwargs)
+    from insulator_yolo.plugin.export import export_ncnn
+
+    return export_ncnn(stock, exporter, *args, **kwargs)
+
+
 def _load_imagenet(stock: Callable, trainer: Any) -> Any:
     """Every trainer passes here once, with the model that it will train and any checkpoint already loaded."""
     checkpoint = stock(trainer)
@@ -89,7 +119,7 @@ PATCHES: dict[str, list[tuple[str, Callable]]] = {
     "ultralytics.nn.tasks": [
         ("parse_model", _parse_our_layers),
         ("_initialize_yolo_model", _become_detector),
-        ("torch_safe_load", _allow_our_classes),
+        ("torch_safe_load", _open_checkpoint),
     ],
     "ultralytics.engine.model": [
         ("Model._smart_load", _choose_trainer),
@@ -100,6 +130,8 @@ PATCHES: dict[str, list[tuple[str, Callable]]] = {
         ("Model.export", _refuse_ensembles),
     ],
     "ultralytics.engine.trainer": [("BaseTrainer.setup_model", _load_imagenet)],
+    "ultralytics.nn.backends.pytorch": [("PyTorchBackend.load_model", _predict_fast)],
+    "ultralytics.engine.exporter": [("Exporter.__call__", _name_missing_extra), ("Exporter.export_ncnn", _check_ncnn)],
 }
 MISSING: list[str] = []  # names that this version of Ultralytics lacks, reported when one of our models is built
 

@@ -3,14 +3,14 @@
 from contextlib import suppress
 from pathlib import Path
 
-from insulator_yolo.datasets.readers import coco, idid, supervisely, voc, yolo
+from insulator_yolo.datasets.readers import coco, idid, inspection, supervisely, voc, yolo
 from insulator_yolo.datasets.records import split_named
 from insulator_yolo.datasets.source import Source
 from insulator_yolo.datasets.text import read_lines
 from insulator_yolo.errors import InputError
 from insulator_yolo.pictures import is_picture
 
-READERS = (supervisely, coco, idid, voc, yolo)
+READERS = (inspection, supervisely, coco, idid, voc, yolo)
 
 
 def read_source(folder: Path, shown_as: Path) -> tuple[str, Source]:

@@ -1,0 +1,1 @@
+"""From a flight of photos and videos to a list of defects by tower."""

@@ -1,0 +1,91 @@
+"""The files of a flight."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from insulator_yolo.datasets.source import fold
+from insulator_yolo.errors import InputError
+from insulator_yolo.inspection.store import DATABASE, PICTURES, VIDEOS
+from insulator_yolo.pictures import files_in, is_picture
+
+VIDEO_SUFFIXES = {".mp4", ".mov", ".m4v"}
+# Listed as not inspected, unless a file that we can read has the same name.
+FOREIGN = {
+    ".dng",
+    ".raw",
+    ".arw",
+    ".cr2",
+    ".cr3",
+    ".nef",
+    ".iiq",
+    ".heic",
+    ".heif",
+    ".avi",
+    ".mkv",
+    ".mts",
+    ".ts",
+    ".wmv",
+}
+
+
+class Item(NamedTuple):
+    """`stamp` changes whenever the file or its SRT does. `problem` is set if it is not worth opening."""
+
+    name: str
+    path: Path
+    srt: Path | None = None
+    stamp: tuple = (0,)
+    problem: str = ""
+
+    @property
+    def is_video(self) -> bool:
+        return self.path.suffix.lower() in VIDEO_SUFFIXES
+
+
+def list_flight(flight: Path) -> tuple[Path, list[Item]]:
+    """The folder that names are relative to, and the photos and videos below it. A flight may be one file."""
+    if not flight.exists():
+        raise InputError(f"{flight}: no such folder or file")
+    root, errors = (flight if flight.is_dir() else flight.parent).resolve(), list[OSError]()
+    if flight.is_dir():
+        files = list(files_in(root, _is_our_output, errors.append))
+    else:
+        files = [file for file in root.iterdir() if file.name == flight.name or file.suffix.lower() == ".srt"]
+    items = list(_items(root, files))
+    for error in errors:
+        folder = Path(error.filename)
+        items.append(Item(folder.relative_to(root).as_posix(), folder, problem=f"a folder: {error.strerror}"))
+    if not items:
+        raise InputError(f"{flight}: it holds no photo or video")
+    return root, items
+
+
+def _is_our_output(folder: Path) -> bool:
+    return folder.name in (PICTURES, VIDEOS) and folder.with_name(DATABASE).exists()
+
+
+def _stem(file: Path) -> str:
+    return fold(os.path.splitext(file)[0])  # noqa: PTH122  # several times as fast as a new Path
+
+
+def _items(root: Path, files: list[Path]) -> Iterator[Item]:
+    readable = {file for file in files if is_picture(file) or file.suffix.lower() in VIDEO_SUFFIXES}
+    stems, srts = set(map(_stem, readable)), {_stem(file): file for file in files if file.suffix.lower() == ".srt"}
+    for file in files:
+        item = Item(file.relative_to(root).as_posix(), file)
+        if file in readable:
+            srt = srts.get(_stem(file)) if item.is_video else None
+            yield item._replace(srt=srt, stamp=_stamp(file) + (_stamp(srt) if srt else ()))
+        elif file.suffix.lower() in FOREIGN and _stem(file) not in stems:
+            yield item._replace(problem=f"{file.suffix} files are not read. Convert it to JPEG or MP4")
+
+
+def _stamp(file: Path) -> tuple:
+    """Its size first. The change time also shows an edit that put the modification time back."""
+    try:
+        status = file.stat()
+    except OSError:  # opening it will say why
+        return (0,)
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -1,0 +1,65 @@
+"""Inspecting one video: its frames go through the same detection as photos, and tracking joins what they show."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+import av
+from PIL import Image
+
+from insulator_yolo.errors import InputError
+from insulator_yolo.inspection.clip import Clip, upright
+from insulator_yolo.inspection.flight import Item
+from insulator_yolo.inspection.frame import Frame
+from insulator_yolo.inspection.ordered import in_order
+from insulator_yolo.inspection.records import PARTLY, THERMAL, Result, Shot, named_thermal
+from insulator_yolo.inspection.srt import read_srt
+from insulator_yolo.inspection.tracking import Tracker
+
+if TYPE_CHECKING:
+    from insulator_yolo.inspection.worker import Worker
+
+
+def inspect_video(item: Item, result: Result, worker: "Worker", reached: Callable[[float], None]) -> None:
+    """Fill in the result."""
+    if named_thermal(item.path):
+        result.status = THERMAL
+        return
+
+    def detect(sample: tuple[float, Image.Image]) -> tuple:
+        second, picture = sample
+        frame = Frame(picture.size, lambda _: picture)
+        return second, frame, *worker.finder(frame)
+
+    conf, telemetry = worker.options.conf, read_srt(item.srt)
+    tracker = Tracker(result, conf, worker.options.rate)
+    with closing(Clip(item.path)) as clip:
+        samples = ((second, Image.fromarray(upright(frame))) for second, frame in _sample(clip, worker.options.rate))
+        for second, frame, *boxes in in_order(worker.pool, detect, samples, worker.threads + 1):
+            result.size = tuple(frame.size.tolist())
+            strings, defects = (
+                [box for box in some if box.score >= conf] for some in tracker.see(second, frame, *boxes)
+            )
+            result.shots.append(Shot(second, telemetry.at(second), strings, defects))
+            reached(min(second / (clip.seconds or 1), 1))
+    if not result.shots:
+        raise InputError(clip.damage or "it has no frames")
+    tracker.finish()
+
+    lost = [shot.second for shot in result.shots if not shot.place.source]
+    gap = telemetry.problem or f"its SRT file has none for them, first at {lost[0] if lost else 0:.1f} s"
+    notes = [clip.damage, f"{len(lost)} of {len(result.shots)} frames have no position: {gap}" if lost else ""]
+    result.message, result.unordered = "; ".join(filter(None, notes)), telemetry.unordered
+    if clip.damage:
+        result.status = PARTLY
+
+
+def _sample(clip: Clip, rate: float) -> Iterator[tuple[float, av.VideoFrame]]:
+    """The first frame of each 1 / `rate` seconds, by the frames' own times, and the last if it adds enough."""
+    taken, last = -1.0, None
+    for last in clip.frames(every=rate > 4):
+        if taken < 0 or int(last[0] * rate + 1e-3) > int(taken * rate + 1e-3):
+            taken = last[0]
+            yield last
+    if last and (last[0] - taken) * rate > 0.5:
+        yield last

@@ -1,0 +1,66 @@
+"""Inspecting the files of a flight with one model, in this process."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from insulator_yolo.errors import InputError
+from insulator_yolo.inspection.detection import Finder
+from insulator_yolo.inspection.flight import Item
+from insulator_yolo.inspection.network import open_network
+from insulator_yolo.inspection.ordered import in_order
+from insulator_yolo.inspection.photo import inspect_photo
+from insulator_yolo.inspection.records import UNREADABLE, Result
+from insulator_yolo.pictures import file_digest
+
+
+@dataclass(frozen=True)
+class Options:
+    """All that a file's result depends on, but the file."""
+
+    model: Path
+    conf: float
+    strings: Sequence[str]
+    defects: Sequence[str]
+    tile: bool
+    rate: float
+    device: str | None
+
+
+class Worker:
+    def __init__(self, options: Options, threads: int) -> None:
+        self.options, self.threads = options, threads
+        self.network = open_network(options.model, options.device, threads)
+        self.finder = Finder(self.network, options.strings, options.defects, options.conf, options.tile)
+        self.pool = ThreadPoolExecutor(threads)
+
+    def results(self, items: Sequence[Item], advance: Callable[[float], None] = lambda _: None) -> Iterator[Result]:
+        """Threads take a photo each, then share each video's frames. `advance` is told of the bytes that are done."""
+        photos = (item for item in items if not item.is_video)
+        yield from in_order(self.pool, lambda item: self._inspect(item, advance), photos, 2 * self.threads)
+        yield from (self._inspect(item, advance) for item in items if item.is_video)
+
+    def _inspect(self, item: Item, advance: Callable[[float], None]) -> Result:
+        result, shown = Result(item.name), 0.0
+
+        def reached(share: float) -> None:
+            nonlocal shown
+            advance((share - shown) * item.stamp[0])
+            shown = share
+
+        try:
+            if item.problem or not item.path.is_file() or not item.stamp[0]:
+                raise InputError(item.problem or "the file is empty or missing")
+            result.digest = file_digest(item.path)
+            if item.is_video:
+                from insulator_yolo.inspection.video import inspect_video
+
+                inspect_video(item, result, self, reached)
+            else:
+                inspect_photo(item.path, result, self.finder)
+        except (InputError, OSError) as error:
+            reason = getattr(error, "strerror", None) or str(error).removeprefix(f"{item.path}: ")
+            result = Result(item.name, UNREADABLE, reason)
+        reached(1)
+        return result

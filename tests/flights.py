@@ -1,0 +1,87 @@
+"""Painted flights, and a network that sees their colours, so that every box has a known right answer."""
+
+import csv
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from PIL import Image
+from PIL.ExifTags import GPS, IFD
+
+from insulator_yolo.inspection.network import Network
+
+STRING, BROKEN, FLASHOVER = (0, 0, 255), (255, 0, 0), (0, 255, 0)
+
+
+class ColourNetwork(Network):
+    """Like a real one, it misses what is only a few pixels wide. It counts its calls."""
+
+    runtime, side, stride, end2end, calls = "paint", 320, 32, True, 0
+
+    def __init__(self):
+        self.names = {0: "pollution-flashover", 1: "broken", 2: "insulator"}
+
+    def _run(self, image):
+        self.calls += 1
+        strong, rows = image > 150, []
+        vivid = image.max(2).astype(int) - image.min(2) > 90
+        for label, mask, least in ((0, strong[..., 1] & vivid, 7), (1, strong[..., 0] & vivid, 7), (2, vivid, 3)):
+            for x, y, w, h, _ in cv2.connectedComponentsWithStats(mask.astype(np.uint8))[2][1:]:
+                if min(w, h) >= least and (label < 2 or strong[y : y + h, x : x + w, 2].mean() > 0.2):
+                    rows.append([x, y, x + w, y + h, (0.6, 0.8, 0.9)[label], label])
+        return np.array(rows, float).reshape(-1, 6)
+
+
+def paint(size, shapes):
+    """Shapes are pairs of a colour and corners, on grey ground with enough texture to follow."""
+    ground = np.random.default_rng(0).integers(50, 130, (size[1] // 24, size[0] // 24), np.uint8)
+    picture = Image.fromarray(ground).resize(size, Image.Resampling.BICUBIC).convert("RGB")
+    for colour, corners in shapes:
+        picture.paste(colour, tuple(corners))
+    return picture
+
+
+DEFECTIVE = ((STRING, (200, 300, 700, 380)), (BROKEN, (300, 325, 325, 350)), (FLASHOVER, (560, 330, 585, 355)))
+
+
+def photo(file, position=None, shapes=DEFECTIVE, size=(1800, 1200), exif=None, **options):
+    exif = exif or Image.Exif()
+    if position:
+        north, east = (
+            (int(abs(angle)), 0, Fraction(abs(angle) % 1 * 3600).limit_denominator(9999)) for angle in position
+        )
+        sides = {GPS.GPSLatitudeRef: "NS"[position[0] < 0], GPS.GPSLongitudeRef: "EW"[position[1] < 0]}
+        exif[IFD.GPSInfo] = {GPS.GPSLatitude: north, GPS.GPSLongitude: east} | sides
+    Path(file).parent.mkdir(parents=True, exist_ok=True)
+    picture = shapes if isinstance(shapes, Image.Image) else paint(size, shapes)
+    picture.save(file, exif=exif, quality=92, **options)
+    return Path(file)
+
+
+def film(file, frames, times=None, codec="libx264", rotation=0):
+    """Frames are pictures, 10 to a second unless `times` gives their milliseconds."""
+    Path(file).parent.mkdir(parents=True, exist_ok=True)
+    with av.open(str(file), "w", options={"movflags": "faststart"}) as output:
+        options = {"preset": "ultrafast", "g": "10", "x265-params": "log-level=none"}
+        stream = output.add_stream(codec, 10, options, bit_rate=3_000_000)
+        stream.width, stream.height = frames[0].size
+        stream.codec_context.time_base = Fraction(1, 1000)
+        if rotation:
+            stream.set_display_rotation(rotation)
+        for i, picture in enumerate(frames):
+            frame = av.VideoFrame.from_image(picture)
+            frame.pts, frame.time_base = times[i] if times else 100 * i, Fraction(1, 1000)
+            output.mux(stream.encode(frame))
+        output.mux(stream.encode())
+    return Path(file)
+
+
+def csv_rows(folder="out"):
+    with Path(folder, "findings.csv").open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def corners(row):
+    return [float(row[side]) for side in ("left", "top", "right", "bottom")]

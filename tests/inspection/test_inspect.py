@@ -1,0 +1,169 @@
+import json
+import os
+import shutil
+import sqlite3
+from pathlib import Path
+
+import pytest
+from flights import DEFECTIVE, corners, csv_rows, paint, photo
+from helpers import cli
+from PIL import Image
+from pycocotools.coco import COCO
+
+from insulator_yolo import InputError, inspect, prepare, review
+from insulator_yolo.inspection import store
+
+
+def test_a_flight_becomes_findings_by_tower(flight):
+    before = {file: file.read_bytes() for file in flight.rglob("*.JPG")}
+    result = cli("inspect", flight, "--out", "out", "--towers", "towers.csv")
+    assert result.exit_code == 0
+    assert "Towers with no photo (1):\n  T3" in result.stdout
+    rows = csv_rows()
+    assert [(row["tower"], row["class"], row["string"], row["position_of"]) for row in rows] == [
+        ("T1", "broken", "1", "camera"),
+        ("T1", "pollution-flashover", "1", "camera"),
+    ] * 2
+    assert corners(rows[0]) == pytest.approx(DEFECTIVE[1][1], abs=3)
+    assert float(rows[0]["tower_distance_m"]) == pytest.approx(11.1, abs=0.1)
+    points = json.loads(Path("out/findings.geojson").read_text())["features"]
+    assert [point["geometry"]["coordinates"] for point in points[::2]] == [[-91.99, 46.8401], [-91.99, 46.8399]]
+    coco = COCO("out/detections.json")
+    assert [image["file_name"] for image in coco.imgs.values()] == sorted(str(f.relative_to(flight)) for f in before)
+    assert [box["score"] for box in coco.imgToAnns[2]] == [0.9, 0.8, 0.6]
+    assert coco.imgToAnns[2][1]["string"] == coco.imgToAnns[2][0]["id"]
+    assert "101MEDIA/DJI_0002.JPG" in Path("out/report.html").read_text()
+    assert before == {file: file.read_bytes() for file in flight.rglob("*.JPG")}
+
+
+def test_awkward_photos_give_the_same_boxes_and_bad_ones_are_listed(network):
+    clean = photo("flight/clean.jpg").read_bytes()
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    photo("flight/turned.jpg", shapes=paint((1800, 1200), DEFECTIVE).rotate(90, expand=True), exif=exif)
+    photo("flight/塔 ü/mpo.JPG", format="MPO", save_all=True, append_images=[Image.new("RGB", (64, 64))])
+    photo("flight/DJI_0006_T.JPG", size=(640, 512))
+    files = {"trailing.jpg": clean + b"\0" * 99, os.fsdecode(b"\xff.jpg"): clean, "clean.DNG": b"raw"}
+    files |= {"cut.jpg": clean[: len(clean) // 2], "empty.jpg": b"", "text.png": b"no", "alone.DNG": b"raw"}
+    for name, content in files.items():
+        Path("flight", name).write_bytes(content)
+    for _ in range(2):  # the second run must not take the first one's pictures for photos
+        result = inspect("flight", "flight/report")
+    assert (result.photos, result.thermal) == (5, ["DJI_0006_T.JPG"])
+    assert sorted(name for name, _ in result.skipped) == ["alone.DNG", "cut.jpg", "empty.jpg", "text.png"]
+    assert [corners(row) for row in result.findings[::2]] == [pytest.approx(DEFECTIVE[1][1], abs=3)] * 5
+    assert cli("inspect", "flight", "--out", "flight/report").exit_code == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["nowhere"], "no such folder"),
+        (["bad"], "no file could be inspected"),
+        (["flight", "--model", "none.pt"], "no such model"),
+        (["flight", "--conf", "25"], "--conf must be"),
+        (["flight", "--defect", "rust"], "not one of the model's classes"),
+        (["flight", "--towers", "swapped.csv"], "are swapped"),
+    ],
+)
+def test_exit_code_2_says_that_nothing_could_run(network, arguments, cause):
+    photo("flight/a.jpg", (46.84, 8.5))
+    photo("bad/a.jpg").write_bytes(b"")
+    Path("swapped.csv").write_text("tower,lat,lon\nT1,8.5,46.84")
+    result = cli("inspect", *arguments, "--out", "out")
+    assert (result.exit_code, cause in result.stderr) == (2, True)
+
+
+def test_a_users_own_file_is_not_replaced(flight):
+    (flight / "findings.csv").write_text("mine")
+    with pytest.raises(InputError, match="would be replaced"):
+        inspect(flight, flight)
+    assert (flight / "findings.csv").read_text() == "mine"
+
+
+def test_only_what_changed_is_done_again(flight, network):
+    def works(**options):
+        network.calls = 0
+        return len(inspect(flight, "out", **options).findings), bool(network.calls)
+
+    assert works(conf=0.7) == (2, True)
+    assert works(conf=0.25) == (4, True)
+    assert works(conf=0.7, towers="towers.csv") == (2, False)
+    assert works(defects=["broken"]) == (2, True)
+    shutil.rmtree("out/report-pictures")
+    assert works() == (4, False)
+    assert len(list(Path("out/report-pictures").iterdir())) == 6
+    photo(flight / "100MEDIA/DJI_0001.JPG", shapes=())
+    assert works() == (2, True)
+    (flight / "101MEDIA/DJI_0001.JPG").unlink()
+    assert works() == (0, False)
+    Path("insulator-n.pt").write_bytes(b"retrained")
+    assert works() == (0, True)
+
+
+def test_a_full_disk_loses_no_finished_photo(flight, network, monkeypatch):
+    add = store.Store.add
+
+    def add_then_fill(self, *arguments):
+        add(self, *arguments)
+        self._query("PRAGMA max_page_count = 1")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(store.Store, "add", add_then_fill)
+        with pytest.raises(InputError, match="disk is full"):
+            inspect(flight, "out")
+    with store.open_store(Path("out"), create=False) as kept:
+        assert [result.status for result in kept.results(0.25)] == ["inspected", "not reached", "not reached"]
+    assert inspect(flight, "out").findings == inspect(flight, "fresh").findings
+
+
+def test_a_folder_in_use_or_from_a_newer_release_is_refused(flight):
+    with store.open_store(Path("out"), create=True), pytest.raises(InputError, match="Another command"):
+        inspect(flight, "out")
+    sqlite3.connect("out/inspection.sqlite").execute("PRAGMA user_version = 99").connection.close()
+    with pytest.raises(InputError, match="newer"):
+        inspect(flight, "out")
+
+
+def decide(verdicts, time="2027-01-01T00:00:00Z", folder="out"):
+    content = {
+        "format": 1,
+        "decisions": {name: {"verdict": verdict, "time": time} for name, verdict in verdicts.items()},
+    }
+    Path("decisions.json").write_text(json.dumps(content))
+    return review(folder, "decisions.json")
+
+
+def test_decisions_reach_every_output_and_outlive_another_threshold_or_model(flight, network):
+    first, second, *_ = (row["id"] for row in inspect(flight, "out").findings)
+    decide({first: "rejected", second: "confirmed"})
+    decide({first: "confirmed"}, time="2026-01-01T00:00:00Z")  # an older file
+    expected = ["rejected", "confirmed", "unreviewed", "unreviewed"]
+    assert [row["review"] for row in csv_rows()] == expected
+    assert len(json.loads(Path("out/findings.geojson").read_text())["features"]) == 3
+    assert len(COCO("out/detections.json").anns) == 5
+    assert [row["review"] for row in inspect(flight, "out", conf=0.7).findings] == expected[:3]
+    network.side = 352  # so that its boxes move a little
+    Path("insulator-n.pt").write_bytes(b"retrained")
+    assert [row["review"] for row in inspect(flight, "out").findings] == expected
+    with pytest.raises(InputError, match="another inspection"):
+        decide({"0" * 16: "confirmed"})
+
+
+def test_prepare_takes_only_photos_whose_findings_are_all_decided(network):
+    for i in range(6):
+        noise = Image.effect_noise((9, 6), 40).resize((900, 600), Image.Resampling.BICUBIC).convert("RGB")
+        for colour, box in DEFECTIVE:
+            noise.paste(colour, tuple(value + 30 * i for value in box))
+        photo(f"flight/{i}.jpg", shapes=noise)
+    rows = inspect("flight", "out").findings
+    with pytest.raises(InputError, match="no photo is reviewed"):
+        prepare("out", "set")
+    verdicts = {row["id"]: "confirmed" if row["class"] == "broken" else "rejected" for row in rows[:9]}
+    with store.open_store(Path("out"), create=False) as kept:
+        verdicts[next(kept.results(0.25)).findings[0].view] = "incomplete"
+    decide(verdicts)
+    photo("flight/1.jpg")
+    result = prepare("out", "set", ratios=(1, 1, 0))
+    assert sorted(file.name for file in Path("set/images").rglob("*.jpg")) == ["2.jpg", "3.jpg"]
+    assert result.boxes["train"] == {"pollution-flashover": 0, "broken": 1, "insulator": 1}

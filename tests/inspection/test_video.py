@@ -1,0 +1,76 @@
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+from flights import BROKEN, FLASHOVER, STRING, csv_rows, film, paint, photo
+from helpers import cli
+
+from insulator_yolo import inspect
+
+# Two strings alike, and two marks alike on one of them.
+SCENE = [(STRING, (700, 80, 1200, 140)), (STRING, (700, 200, 1200, 260)), (FLASHOVER, (1000, 215, 1030, 245))]
+SCENE += [(BROKEN, (x, y, x + 30, y + 30)) for x, y in ((800, 95), (880, 95), (800, 215))]
+
+
+def pan(count=50, step=22):
+    world = paint((2000, 360), SCENE)
+    return [world.crop((i * step, 0, i * step + 640, 360)) for i in range(count)]
+
+
+def classes(result):
+    return sorted(row["class"] for row in result.findings)
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.MP4", "libx264"), ("a.mov", "libx265"), ("a.mp4", "mpeg4")])
+def test_a_pan_gives_the_findings_of_one_still(network, name, codec):
+    film(f"flight/{name}", pan(), codec=codec)
+    still = inspect(photo("still.jpg", shapes=pan()[29]), "still")
+    result = inspect("flight", "out")
+    assert classes(result) == classes(still) == ["broken"] * 3 + ["pollution-flashover"]
+    assert len({row["string"] for row in result.findings}) == 2
+    assert min(row["frames_seen"] for row in result.findings) >= 4
+    assert "no SRT file" in result.notes[0]
+    assert not result.skipped
+
+
+def test_a_string_that_moves_against_its_background_is_still_one(network):
+    def moved(i):
+        return [(colour, (a - 650 + 3 * i, b + 2 * i, c - 650 + 3 * i, d + 2 * i)) for colour, (a, b, c, d) in SCENE]
+
+    film("a.mp4", [paint((640, 360), moved(i)) for i in range(0, 48, 2)])
+    assert len(inspect("a.mp4", "out").findings) == 4
+
+
+def test_a_turned_video_of_uneven_rate_is_inspected_upright_and_annotated(network):
+    times = np.cumsum([40, 160, 100, 100] * 5).tolist()
+    film("flight/a.mp4", [pan()[29].rotate(-90, expand=True)] * 20, times, rotation=90)
+    result = inspect("flight", "out", annotate=True)
+    assert sorted(round(row["left"] + 29 * 22, -1) for row in result.findings) == [800, 800, 880, 1000]
+    with av.open("out/annotated-videos/a.mp4.mp4") as video:
+        frames = [frame.to_ndarray(format="rgb24") for frame in video.decode(video=0)]
+    assert (len(frames), frames[0].shape) == (20, (360, 640, 3))
+    assert frames[7][76:84, 300:340, 1].max(0).mean() > 130  # the string's outline
+
+
+def test_a_cut_video_gives_what_came_before_and_a_bad_one_is_listed(network):
+    content = film("flight/cut.mp4", [pan()[29]] * 40).read_bytes()
+    Path("flight/cut.mp4").write_bytes(content[: len(content) // 2])
+    Path("flight/bad.mp4").write_text("#EXTM3U\n#EXTINF:1,\ncut.mp4\n")
+    photo("flight/a.jpg")
+    result = cli("inspect", "flight", "--out", "out")
+    assert result.exit_code == 1
+    assert "cut.mp4: partly inspected: it could be read only to" in result.stdout
+    assert "bad.mp4: unreadable" in result.stdout
+    assert [row["file"] for row in csv_rows()] == ["a.jpg"] * 2 + ["cut.mp4"] * 4
+
+
+def test_the_order_of_an_srts_numbers_is_settled_or_said_to_be_unknown(network):
+    film("flight/a.MP4", [pan()[29]] * 5)
+    Path("flight/a.srt").write_text("1\n00:00:00,000 --> 00:00:01,000\nGPS(-58.8517,-34.2379,15)\n")
+    Path("towers.csv").write_text("tower,lat,lon\nT1,-34.238,-58.8517")
+    unknown = inspect("flight", "out")
+    assert (unknown.findings[0]["latitude"], "--srt-order" in unknown.notes[0]) == (None, True)
+    by_tower = inspect("flight", "out", towers="towers.csv").findings[0]
+    assert (by_tower["latitude"], by_tower["tower"]) == (-34.2379, "T1")
+    assert inspect("flight", "out", srt_order="lat,lon").findings[0]["latitude"] == -58.8517
