@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import ae_yaml, untrained
+from helpers import SMALL_BACKBONE, ae_yaml, shipped_yaml, untrained, write_yaml
 from ultralytics import YOLO
 
 from insulator_yolo import InputError
@@ -65,6 +65,13 @@ def test_an_export_finds_the_same_boxes_at_a_size_it_was_not_made_for(model, opt
     expected, found = (each(photos[0], imgsz=size, verbose=False)[0].boxes.data for each in (YOLO(checkpoint), export))
     torch.testing.assert_close(found[0], expected[0], atol=0.5, rtol=0)
     assert float(found[0, 4]) == pytest.approx(float(expected[0, 4]), abs=0.02)
+
+
+def test_a_timm_backbone_with_gates_exports_to_ncnn():
+    cfg = shipped_yaml("insulator-n.yaml")
+    cfg["backbone"][0][3][0] = SMALL_BACKBONE
+    export = YOLO(untrained(write_yaml(cfg), "model.pt")).export(format="ncnn", imgsz=(96, 128))
+    assert len(YOLO(export, task="detect")(torch.rand(1, 3, 96, 128), conf=1e-6, verbose=False)[0].boxes)
 
 
 def test_an_ncnn_export_that_cannot_be_right_is_refused_and_leaves_nothing(ae):

@@ -17,10 +17,16 @@ _current = threading.local()  # what timm's modules cannot be passed as an argum
 
 def _picture_lines(images: Tensor) -> tuple[Tensor, Tensor]:
     """(B, 1, H, 1) and (B, 1, 1, W): 0 for rows and columns that are letterbox grey from end to end, else 1."""
-    difference = (images - LETTERBOX_GREY).abs()
-    rows, columns = (difference.amax(axis, keepdim=True).amax(1, keepdim=True) for axis in (3, 2))
-    rows, columns = (line if line.dtype == torch.float else line.float() for line in (rows, columns))
-    return (rows * 2550 - 5).clamp(0, 1), (columns * 2550 - 5).clamp(0, 1)  # a step at half a level: NCNN has no >
+
+    def line(axis: int) -> Tensor:
+        # Reducing comes first, which is faster. NCNN also crashes if arithmetic is done on its input in place.
+        high = images.amax(axis, keepdim=True).amax(1, keepdim=True)
+        low = images.amin(axis, keepdim=True).amin(1, keepdim=True)
+        levels = 255 * torch.maximum(high - LETTERBOX_GREY, LETTERBOX_GREY - low)
+        step = (10 * levels - 5).clamp(0, 1)  # at half a level of grey. NCNN has neither > nor casts.
+        return step if step.dtype == torch.float else step.float()
+
+    return line(3), line(2)
 
 
 def content_window(image: Tensor) -> tuple[slice, slice] | None:

@@ -1,0 +1,109 @@
+"""`YOLO(...).predict` for each model beside stock YOLO11n and YOLO26n, on each runtime, batch and size.
+
+Usage: python benchmarks/speed.py DATA.yaml [MODEL ...] [--exports DIR] [--only-export]
+
+A time is the median for one square picture of the val split, with resizing and NMS. Batch 1 at a model's own size or
+at 640 px runs a fixed-size export, and the rest a dynamic one. "Stock path" is the same weights with the plugin's
+fusing and packing taken out, given all cores. Exports are kept in DIR, since making them takes longer than timing.
+"""
+
+import argparse
+import logging
+import shutil
+import statistics
+import time
+import timeit
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from unittest.mock import patch
+
+import cv2
+import torch
+from machine import describe
+from ultralytics import YOLO
+from ultralytics.data.utils import check_det_dataset
+from ultralytics.nn.backends.pytorch import PyTorchBackend
+from ultralytics.nn.tasks import BaseModel, DetectionModel
+from ultralytics.utils import LOGGER
+
+from insulator_yolo.cores import cores
+from insulator_yolo.model import Detector
+from insulator_yolo.pictures import files_in
+from insulator_yolo.shipped import user_or_shipped
+
+MODELS = ["mle-yolo11n.yaml", "insulator-n.pt", "ae-yolo-efficientnetv2.yaml"]
+EXPORTS = {"ONNX Runtime": dict(format="onnx"), "OpenVINO": dict(format="openvino")}
+EXPORTS["OpenVINO INT8"] = dict(format="openvino", quantize=8, fraction=0.03)  # enough pictures for timing
+RUNTIMES = ["Stock path", "PyTorch", *EXPORTS]
+
+
+def checkpoint(name: str, folder: Path) -> Path:
+    """Untrained weights take as long as trained ones, but for NMS on a few boxes."""
+    file = folder / f"{Path(name).stem}.pt"
+    if name.endswith(".pt"):
+        shutil.copy(user_or_shipped(name), file)
+    elif not file.exists():
+        torch.save({"model": DetectionModel(name, nc=3, verbose=False), "train_args": {"imgsz": 640}}, file)
+    return file
+
+
+def exported(file: Path, runtime: str, size: int | None, data: Path) -> Path:
+    """Of a fixed size, or dynamic."""
+    if runtime not in EXPORTS:
+        return file
+    folder = file.with_name(f"{file.stem} {runtime} {size}")
+    if not (made := [path for path in folder.glob("*") if path.suffix != ".pt"]):
+        folder.mkdir(exist_ok=True)
+        options = EXPORTS[runtime] | ({"data": data} if "INT8" in runtime else {})
+        made = [YOLO(shutil.copy(file, folder)).export(imgsz=size or 640, dynamic=not size, **options)]
+    return Path(made[0])
+
+
+def predictor(file: Path, runtime: str, pictures: list, size: int):
+    predict = partial(YOLO(file, task="detect"), pictures, imgsz=size, verbose=False, device="cpu")
+    with ExitStack() as stock:
+        if runtime == "Stock path":
+            stock.enter_context(patch.object(Detector, "fuse", BaseModel.fuse))
+            stock.enter_context(patch.object(PyTorchBackend, "load_model", PyTorchBackend.load_model.__wrapped__))
+        predict.func(pictures[:1], **predict.keywords)
+    return predict
+
+
+def main(data: Path, models: list[str], exports: Path, only_export: bool) -> None:
+    LOGGER.setLevel(logging.ERROR)
+    exports.mkdir(parents=True, exist_ok=True)
+    files = [checkpoint(name, exports) for name in ("yolo11n.yaml", "yolo26n.yaml", *(models or MODELS))]
+    own = {file: YOLO(file).overrides["imgsz"] for file in files}
+    cases = [(file, 1, size, size) for file in files for size in sorted({640, own[file]})]
+    cases += [(file, batch, size, None) for batch, size in ((16, 640), (1, 1280), (16, 1280)) for file in files]
+    made = {(case, runtime): exported(case[0], runtime, case[3], data) for runtime in RUNTIMES for case in cases}
+    if only_export:
+        return
+    photos = [cv2.imread(str(file)) for file in list(files_in(Path(check_det_dataset(data)["val"])))[:16]]
+    times: dict = {}
+    for runtime in RUNTIMES:  # the stock path goes first, because ours changes how the process keeps memory
+        for case in cases:
+            _, batch, size, fixed = case
+            if batch * size > 16 * 640 and runtime == "Stock path":
+                continue
+            predict = predictor(
+                made[case, runtime], runtime, [cv2.resize(p, (size, size)) for p in photos[:batch]], size
+            )
+            torch.set_num_threads(cores() if runtime not in EXPORTS else 1)
+            time.sleep(0.1)  # for the last runtime's threads to stop spinning
+            repeats = 15 if fixed else 3 if batch == 1 else 1
+            times[case, runtime] = 1000 * statistics.median(timeit.repeat(predict, number=1, repeat=repeats)) / batch
+    print(describe(), f"| Model | Batch | Size | {' | '.join(RUNTIMES)} |", sep="\n")
+    for case in cases:
+        cells = (f"{times[case, runtime]:.1f}" if (case, runtime) in times else "" for runtime in RUNTIMES)
+        print(f"| {case[0].stem} | {case[1]} | {case[2]} | {' | '.join(cells)} |")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("models", nargs="*")
+    parser.add_argument("--exports", type=Path, default=Path("runs/speed"))
+    parser.add_argument("--only-export", action="store_true")
+    main(**vars(parser.parse_args()))
