@@ -64,7 +64,7 @@ class Detector(DetectionModel):
 
     def fuse(self, verbose: bool = True, imgsz: Any = 640) -> "Detector":
         """Ultralytics' fusing, then that of our layers. A layer takes part by having `fold` or `fold_into`."""
-        super().fuse(verbose, imgsz)
+        super().fuse(verbose=False)
         for module in list(self.modules()):
             if hasattr(module, "fold"):
                 module.fold()
@@ -74,6 +74,7 @@ class Detector(DetectionModel):
             if hasattr(row, "fold_into") and sole_reader:
                 self.model[i] = folded = row.fold_into(conv.conv)
                 vars(folded).update({key: getattr(row, key) for key in ("i", "f", "type", "np")})
+        self.info(verbose=verbose, imgsz=imgsz)
         return self
 
     def init_criterion(self) -> Any:

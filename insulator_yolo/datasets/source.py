@@ -39,6 +39,7 @@ class Source:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.files = [file.relative_to(folder) for file in files_in(folder)]
+        self.inspections: list[Path] = []  # their detections, which are not in `files`
         self.classes: list[str] = []
         self.pictures: dict[Path, Picture] = {}
         self.problems: list[str] = []

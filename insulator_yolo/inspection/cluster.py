@@ -9,6 +9,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,6 +22,7 @@ from insulator_yolo.inspection.flight import Item
 from insulator_yolo.inspection.records import Result
 from insulator_yolo.inspection.worker import Options, Worker
 from insulator_yolo.offline import stay_offline
+from insulator_yolo.shipped import PACKAGE
 
 PHOTOS_PER_TASK, MOST_TASKS = 2, 2000
 PATIENCE = 20  # seconds
@@ -29,11 +31,14 @@ PATIENCE = 20  # seconds
 class _Actor:
     """Loads the model once."""
 
-    def __init__(self, options: Options, flight: Path) -> None:
+    def __init__(self, options: Options, flight: Path, package: Path) -> None:
         stay_offline()
         if not flight.is_dir():
             raise InputError(f"{flight} does not exist on a node of the cluster. Put it on a shared file system")
-        self.worker = Worker(options, threads=1)
+        ours = options.model.is_relative_to(package)  # each node has its own copy, wherever it is installed
+        self.worker = Worker(
+            replace(options, model=PACKAGE / options.model.relative_to(package)) if ours else options, 1
+        )
 
     def __call__(self, task: dict) -> Iterator[dict]:
         for result in self.worker.results(pickle.loads(task["items"])):
@@ -59,7 +64,7 @@ def cluster_results(
     most = min(cpus, 4 * gpus or cpus, len(tasks))
     rows: Any = ray.data.from_items([{"items": pickle.dumps(task)} for task in tasks], override_num_blocks=len(tasks))
     pool = ray.data.ActorPoolStrategy(min_size=1, max_size=most, initial_size=most)
-    rows = rows.flat_map(_Actor, fn_constructor_args=(options, flight), compute=pool, num_cpus=1, **share)
+    rows = rows.flat_map(_Actor, fn_constructor_args=(options, flight, PACKAGE), compute=pool, num_cpus=1, **share)
     try:
         for batch in rows.iter_batches(batch_size=None, prefetch_batches=0):
             for result in map(pickle.loads, batch["result"]):

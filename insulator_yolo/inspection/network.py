@@ -4,6 +4,7 @@ import os
 import shutil
 import threading
 import warnings
+from contextlib import suppress
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
@@ -78,6 +79,7 @@ class _OpenVino(Network):
             raise InputError(f"{folder}: not a whole OpenVINO export: {error}") from error
         if about["task"] != "detect":
             raise InputError(f"{folder}: not a detector. Its task is '{about['task']}'")
+        _require_yolo(folder, about.get("head", ""), about.get("channels", 3))
         self.names, self.side, self.stride = about["names"], max(about["imgsz"]), about["stride"]
         self.end2end = bool(about.get("end2end") or about["args"].get("nms"))
         self.shape = None if about["args"].get("dynamic") else tuple(about["imgsz"])
@@ -113,6 +115,8 @@ class _Ultralytics(Network):
         except ValueError as error:
             raise InputError(f"{yolo.model_name}: {error}") from error
         model, self.threads, self.lock = self.model, threads, threading.Lock()
+        head = type(model.model.model[-1]).__name__ if model.format == "pt" else model.metadata.get("head", "")
+        _require_yolo(yolo.model_name, head, model.channels)
         self.runtime = f"{'PyTorch' if model.format == 'pt' else model.format} on {model.device}"
         self.names, self.stride = model.names, int(model.stride)
         self.side = int(np.max(yolo.overrides.get("imgsz", 640)))
@@ -126,6 +130,13 @@ class _Ultralytics(Network):
             torch.set_num_threads(self.threads)
             output = self.model(torch.from_numpy(image).to(self.model.device).permute(2, 0, 1).contiguous()[None] / 255)
             return (output[0] if isinstance(output, list) else output)[0].float().cpu().numpy()
+
+
+def _require_yolo(model: object, head: str, channels: int) -> None:
+    if "DETR" in head or channels != 3:
+        raise InputError(
+            f"{model}: `inspect` needs a YOLO detector of colour pictures, and cannot read RT-DETR's boxes"
+        )
 
 
 def model_digest(model: Path) -> str:
@@ -152,10 +163,11 @@ def open_network(model: Path, device: str | None, threads: int) -> Network:
     from insulator_yolo.loading import load_detector
 
     yolo = load_detector(model, exports=True)
-    if export is None or hasattr(yolo.model, "member_files"):
-        return _Ultralytics(yolo, device, threads)
-    _export(yolo, export)
-    return _OpenVino(export, threads)
+    if export and not hasattr(yolo.model, "member_files"):
+        with suppress(OSError, RuntimeError):  # no room for the cache, or a layer that OpenVINO lacks
+            _export(yolo, export)
+            return _OpenVino(export, threads)
+    return _Ultralytics(yolo, device, threads)
 
 
 def _has_gpu() -> bool:

@@ -40,7 +40,7 @@ def read_place(path: Path) -> tuple[Place, bool]:
         gps, details = (_directory(image, tag) for tag in (IFD.GPSInfo, IFD.Exif))
     number = {key.lower(): _number(value) for key, value in drone.items()}.get
     target = (number("lrftargetlat"), number("lrftargetlon")) if drone.get("LRFStatus") == "Normal" else (None, None)
-    void = gps.get(GPS.GPSStatus) == "V" and drone.get("GpsStatus") == "Invalid"
+    void = drone.get("GpsStatus") == "Invalid"
     positions = [
         (*target, RANGE_FINDER),
         (_angle(gps, GPS.GPSLatitude, "NS"), _angle(gps, GPS.GPSLongitude, "EW"), CAMERA),

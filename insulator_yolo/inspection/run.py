@@ -147,7 +147,9 @@ def _annotate_videos(store: Store, root: Path, inspection: Inspection, conf: flo
     for result in store.results(conf):
         if result.shots and result.shots[0].second is not None:
             labels = {f.box.track: f"{f.box.name} {f.box.score:.2f}" for f in result.findings if f.id in shown}
-            file = store.folder / VIDEOS / f"{result.name}.mp4"
+            file = (
+                store.folder / VIDEOS / (result.name if result.name.lower().endswith(".mp4") else f"{result.name}.mp4")
+            )
             file.parent.mkdir(parents=True, exist_ok=True)
             with replacing(file) as part:
                 annotate(root / result.name, result.shots, labels, part)

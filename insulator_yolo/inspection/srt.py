@@ -47,7 +47,7 @@ def read_srt(file: Path | None) -> Telemetry:
 def parse_srt(text: str) -> Telemetry:
     marks, cues, paired, readable = list(CUE.finditer(text)), [], False, False
     for mark, end in zip(marks, [*(mark.start() for mark in marks[1:]), len(text)]):
-        body = text[mark.end() : end]
+        body = " ".join(text[mark.end() : end].split())
         named, pair = [pattern.search(body) for pattern in NAMED], PAIR.search(body)
         numbers = [float(found[1]) for found in named if found]
         if len(numbers) < 2:

@@ -16,6 +16,7 @@ AXES = (  # the words that head a column of latitudes, and of longitudes
     ({"lon", "long", "lng", "longitude", "longtitude", "longitud", "länge", "längengrad"}, "x", "EW"),
 )
 TOWER_WORDS, NAME_WORDS = {"tower", "structure", "pole", "pylon", "mast"}, {"name", "id", "no", "nr", "number", "label"}
+TOTALS = {"total", "total:", "totals", "grand total", "sum", "average"}
 ANGLE = re.compile(
     r"([NSEW]?) *([-+]?) *(\d+(?:\.\d*)?(?:E[-+]?\d\d?)?) *(?:[°º ] *(?:([\d.]+) *(?:['\u2032\u2019 ] *(?:([\d.]+) *"
     r"(?:''|[\"\u2033\u201d])?)?)?)?)? *([NSEW]?)"
@@ -41,10 +42,10 @@ def read_towers(file: Path) -> tuple[list[Tower], list[str]]:
     found: dict[Tower, str] = {}
     notes = []
     for number, row in rows:
-        row = [cell.strip() for cell in row] + [""] * len(header)
+        row = _tidy(row) + [""] * len(header)
         name, *cells = (row[i] for i in columns)
-        if row[: len(header)] == header or not (name or any(cells)):
-            continue
+        if row[: len(header)] == header or fold(name) in TOTALS or not (name or re.search(r"\d", "".join(cells))):
+            continue  # the header again, a sum, or a row that is empty or gives units
         if not any(cells):
             notes.append(f"{file.name}, row {number}: '{name}' has no position, so no photo can be tied to it")
             continue
@@ -57,6 +58,10 @@ def read_towers(file: Path) -> tuple[list[Tower], list[str]]:
     if not found:
         raise InputError(f"{file}: there is no tower below the header")
     return _named_uniquely(file, found), notes
+
+
+def _tidy(row: list[str]) -> list[str]:
+    return [" ".join(cell.split()) for cell in row]
 
 
 def _words(cell: str) -> set[str]:
@@ -77,7 +82,7 @@ def _table(file: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
             for _, row in zip(range(MAX_TITLE_ROWS), reader):
                 latitudes, longitudes = (set(_axis_columns(row, *axis[:2])) for axis in AXES)
                 if latitudes and longitudes and not latitudes & longitudes:
-                    return [cell.strip() for cell in row], [(reader.line_num, row) for row in reader]
+                    return _tidy(row), [(reader.line_num, row) for row in reader]
         except csv.Error as error:
             raise InputError(f"{file}: not a CSV file: {error}") from error
     if re.search("easting|northing", text[:9999], re.I):
@@ -94,9 +99,10 @@ def _name_column(file: Path, header: list[str], taken: list[int]) -> int:
         return known, bool(words & TOWER_WORDS), "name" in words, bool(words), -i
 
     others = [i for i in range(len(header)) if i not in taken]
-    if not others:
-        raise InputError(f"{file}: it needs a column of tower names")
-    return max(others, key=rank)
+    best = max(others, key=rank, default=None)
+    if best is None or (best > min(taken) and not _words(header[best]) & (TOWER_WORDS | NAME_WORDS)):
+        raise InputError(f"{file}: it needs a column of tower names. Head it 'tower'")
+    return best
 
 
 def _tower(name: str, cells: list[str]) -> Tower:
@@ -114,9 +120,7 @@ def _tower(name: str, cells: list[str]) -> Tower:
 
 def _degrees(cell: str, hemispheres: str) -> float:
     """Decimal degrees with a point or a comma, or degrees, minutes and seconds."""
-    text = (
-        re.sub(r"\s", " ", cell.upper()).lstrip("'").replace(",", ".").replace("\u2212", "-").replace(UNREADABLE, "°")
-    )
+    text = cell.upper().lstrip("'").replace(",", ".").replace("\u2212", "-").replace(UNREADABLE, "°")
     if not (match := ANGLE.fullmatch(text[:60])) or any(float(part or 0) >= 60 for part in match.group(4, 5)):
         raise ValueError(f"'{cell}' is not an angle in degrees. If it is in projected coordinates, export it in WGS 84")
     before, sign, *parts, after = match.groups("")

@@ -24,6 +24,7 @@ MEMORY = 4  # seconds for which an object that is not seen is still expected
 MOTION_SIDE = 320  # pixels, at which the camera's motion is measured
 SPREAD = 0.15  # of its length, added around a string for the tracker, so that a thin one still overlaps itself
 REACH, OTHER_CLASS = 0.9, 0.4  # in sizes of a defect: how far it may be from where it is expected, and a penalty
+TRUST = 1.0  # the distance that a sure box and a well-founded track are forgiven
 BEST_FRAMES = 5
 
 
@@ -100,9 +101,10 @@ class Tracker:
                 size = np.maximum(sides(corners), sides(old.expected))
                 distance = min(np.hypot(*(centres(corners) - guess) / size) for guess in guesses)
                 costs[i, j] = min(distance + OTHER_CLASS * (defects[i].name != old.box.name), 2 * REACH)
-        # Where a frame has a sure box and a doubtful one near a track, the sure one should continue it.
-        doubt = np.array([1 - box.score for box in defects])[:, None] * 0.3 * (costs < REACH)
-        pairs = zip(*linear_sum_assignment(costs + doubt))
+        # A model often gives one defect a second, weaker box. Its track must not draw the good boxes from the first.
+        support = np.array([sum(old.scores) for old in self.defects])
+        trust = np.outer([box.score for box in defects], support / support.max(initial=1e-9)) ** 0.5
+        pairs = zip(*linear_sum_assignment(costs - TRUST * trust * (costs < REACH)))
         return {i: self.defects[j].number for i, j in pairs if costs[i, j] < REACH}
 
     def _note(self, track: _Defect, box: Box, string: Box | None, second: float, frame: Frame) -> Box:

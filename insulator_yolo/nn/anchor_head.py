@@ -65,7 +65,7 @@ class AnchorDetect(Detect):
     def fold(self) -> None:
         """Each level's BatchNorm becomes a copy of the shared 1x1 convolution."""
         if isinstance(self.pointwise, nn.Conv2d):
-            self.norms = nn.ModuleList(fuse_conv_bn_eval(self.pointwise.eval(), norm.eval()) for norm in self.norms)  # type: ignore[type-var]
+            self.norms = nn.ModuleList(fuse_conv_bn_eval(self.pointwise.eval(), norm.eval()) for norm in self.norms)  # type: ignore[arg-type]
             self.pointwise = nn.Identity()
 
     def forward(self, maps: list[Tensor]) -> Any:

@@ -36,7 +36,8 @@ def fold_batch_norms(network: nn.Module, pairs: Sequence[tuple[str, str]]) -> No
 def foldable_pairs(network: nn.Module, run: Callable[[], Any]) -> list[tuple[str, str]]:
     """The names of each convolution and BatchNorm where `run` hands the one's output straight to the other."""
     outputs: dict[str, Tensor] = {}
-    pairs, names = [], {module: name for name, module in network.named_modules()}
+    pairs: list[tuple[str, str]] = []
+    names = {module: name for name, module in network.named_modules()}
 
     def note(module: nn.Module, inputs: tuple, output: Tensor) -> None:
         if isinstance(module, nn.Conv2d):

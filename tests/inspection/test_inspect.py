@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from flights import DEFECTIVE, corners, csv_rows, paint, photo
-from helpers import cli
+from helpers import ROOT, cli
 from PIL import Image
 from pycocotools.coco import COCO
 
@@ -167,3 +167,24 @@ def test_prepare_takes_only_photos_whose_findings_are_all_decided(network):
     result = prepare("out", "set", ratios=(1, 1, 0))
     assert sorted(file.name for file in Path("set/images").rglob("*.jpg")) == ["2.jpg", "3.jpg"]
     assert result.boxes["train"] == {"pollution-flashover": 0, "broken": 1, "insulator": 1}
+
+
+def test_an_inspection_inside_a_labelled_set_adds_nothing_to_it(network, tiny):
+    source = Path(shutil.copytree(tiny.parent, "source"))
+    expected = prepare(source, "before").boxes
+    inspect(photo("a.jpg"), source / "inspection")
+    assert prepare(source, "after").boxes == expected
+
+
+def test_a_folder_stored_in_format_1_opens_whole():
+    Path("out").mkdir()
+    shutil.copy(ROOT / "tests/stored/inspection-1.sqlite", "out/inspection.sqlite")
+    result = decide({})
+    assert [(row["tower"], row["file"], row["second"], row["review"]) for row in result.findings] == [
+        ("T1", "a.jpg", None, "confirmed"),
+        ("T1", "a.jpg", None, "rejected"),
+        ("", "b.mp4", 0, "unreviewed"),
+        ("", "b.mp4", 0, "unreviewed"),
+    ]
+    assert (result.skipped[0][0], result.towers_without_photo) == ("c.jpg", ["T2"])
+    assert len(list(Path("out/report-pictures").iterdir())) == 6

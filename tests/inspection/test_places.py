@@ -38,6 +38,7 @@ def test_a_photos_place(position, xmp, expected):
         "\ufeffLine 4: latitude and longitude\r\n\r\nLong;Tower type;Tower No.;Lat\r\n-91,25;steel;T 1;46,5\r\n;;;\r\n",
         'Name,"Lat (°N)",LON\nT 1,"46,5","\u221291,25"\nT 1,46.5,-91.25\n',
         "id\tGPSLatitude\tGPSLongitude\nT 1\t46°30'00\"N\t91° 15' W\n",
+        "tower,lat,lon\n,(deg),(deg)\nT\xa01,46.5,-91.25\nTotal,46.5,-91.25\n",
         "X,Y,fid,name\n268.75,46.5,7,T 1\n",
     ],
 )
@@ -57,6 +58,7 @@ def test_a_tower_list_as_spreadsheets_save_it(text):
         ("tower,lat,lon\nA,1,2\nA,3,4", "two positions"),
         ("tower,lat,lon\nA,1,", "not an angle"),
         ("tower,lat from,lat to,lon\nA,1,2,3", "could each be"),
+        ("lat,lon,height\n1,2,30", "column of tower names"),
         ("A,1,2", "no header"),
     ],
 )

@@ -47,7 +47,7 @@ def test_a_turned_video_of_uneven_rate_is_inspected_upright_and_annotated(networ
     film("flight/a.mp4", [pan()[29].rotate(-90, expand=True)] * 20, times, rotation=90)
     result = inspect("flight", "out", annotate=True)
     assert sorted(round(row["left"] + 29 * 22, -1) for row in result.findings) == [800, 800, 880, 1000]
-    with av.open("out/annotated-videos/a.mp4.mp4") as video:
+    with av.open("out/annotated-videos/a.mp4") as video:
         frames = [frame.to_ndarray(format="rgb24") for frame in video.decode(video=0)]
     assert (len(frames), frames[0].shape) == (20, (360, 640, 3))
     assert frames[7][76:84, 300:340, 1].max(0).mean() > 130  # the string's outline

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from PIL import Image
 from ultralytics import YOLO
 
-from insulator_yolo import InputError
+from insulator_yolo import InputError, Trainer
+from insulator_yolo.plugin.crop_steps import SILENT
 from insulator_yolo.plugin.crops import cut, random_pose
 
 
@@ -36,14 +37,32 @@ def with_crops(demo, side):
     )
 
 
-def test_one_key_gives_grids_of_crops_with_whole_photos_between(demo):
-    model = YOLO("mle-yolo11n.yaml")
-    model.train(data=with_crops(demo, 64), **QUICK | dict(imgsz=256, batch=8))
-    samples = [model.trainer.train_loader.dataset[i] for i in range(8)]
+@pytest.mark.parametrize("cfg", ["mle-yolo11n.yaml", "yolov10n.yaml"])
+def test_one_key_gives_crops_of_defects_with_views_of_strings_between(demo, cfg):
+    model, rates, string_scores = YOLO(cfg), [], []
+
+    def watch(_head, _inputs, output):
+        string_scores.append(output.get("one2many", output)["scores"][:, 2].amax(1).tolist())
+
+    def start(trainer):
+        rates.append(trainer.optimizer.param_groups[0]["lr"])
+        if len(rates) == 1:
+            trainer.model.model[-1].register_forward_hook(watch)
+
+    model.add_callback("on_train_batch_end", start)
+    options = QUICK | dict(imgsz=256, batch=4, nbs=4, warmup_epochs=0)
+    model.train(data=with_crops(demo, 96), trainer=Trainer, **options)
+    assert rates == sorted(set(rates), reverse=True)
+    assert [score == SILENT for score in string_scores[0]] == [True, False, True, False]
+
+    dataset = model.trainer.train_loader.dataset
+    dataset.samples = 0
+    samples = [dataset[i] for i in range(8)]
     assert {sample["img"].shape for sample in samples} == {(3, 192, 256)}
-    strings = sorted(int((sample["cls"] == 2).sum()) for sample in samples)
-    assert strings[:4] == [1] * 4
-    assert strings[4] > 6
+    strings = [int((sample["cls"] == 2).sum()) for sample in samples]
+    assert (strings[::2], strings[3]) == ([0] * 4, 1)  # crops, and a whole photo
+    assert strings[7] >= 4  # distant photos
+    assert sum(len(sample["cls"]) for sample in samples[::2]) > 12
 
 
 @pytest.mark.parametrize("side", [True, 100, "large"])

@@ -10,12 +10,13 @@ from insulator_yolo.datasets.text import read_lines
 from insulator_yolo.errors import InputError
 from insulator_yolo.pictures import is_picture
 
-READERS = (inspection, supervisely, coco, idid, voc, yolo)
+READERS = (supervisely, coco, idid, voc, yolo, inspection)
 
 
 def read_source(folder: Path, shown_as: Path) -> tuple[str, Source]:
     """The name of a folder's format, and its contents."""
     source = Source(folder)
+    inspection.set_aside(source)
     for reader in READERS:
         if files := reader.label_files(source):
             reader.read(source, files)

@@ -12,12 +12,19 @@ NAME, LAYOUT = "reviewed inspection", "the --out folder of `inspect`, after `rev
 MARK = "insulator_yolo_inspection"
 
 
+def set_aside(source: Source) -> None:
+    """Hide inspections from the other readers, which would take their boxes for labels and their crops for photos."""
+    source.inspections = source.json_with(MARK, among=[file for file in source.files if file.name == "detections.json"])
+    hidden = {*source.inspections, *(file.with_name("report-pictures") for file in source.inspections)}
+    source.files = [file for file in source.files if file not in hidden and file.parent not in hidden]
+
+
 def label_files(source: Source) -> list[Path]:
-    return source.json_with(MARK, among=[file for file in source.files if file.name == "detections.json"])
+    return source.inspections
 
 
 def read(source: Source, files: list[Path]) -> None:
-    source.files = []  # the report's pictures are no part of the set
+    source.files = []  # the inspection says which photos it leaves out
     for file in files:
         with source.costing(file, "file"):
             _read_file(source, file, json.loads(source.read(file)))

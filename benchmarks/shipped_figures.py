@@ -1,0 +1,75 @@
+"""The model card's figures, from the folder that shipped_model.py prepared.
+
+Usage: python benchmarks/shipped_figures.py DATA OUT [--model M.pt] [--parts test sizes cplid int8]
+
+`sizes` scores DATA/full-size, by `predict` and by `inspect`, beside the same photos' small copies.
+"""
+
+import argparse
+import json
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from flight import CONF, average_precisions, boxes_by_file
+from ultralytics import YOLO
+from ultralytics.utils import YAML
+
+from insulator_yolo import evaluate, inspect
+from insulator_yolo.datasets.records import BENCHMARK_CLASSES
+from insulator_yolo.evaluation.detections import Split
+from insulator_yolo.shipped import user_or_shipped
+from insulator_yolo.tables import show_evaluation
+
+
+def subset(pictures: list[Path], folder: Path) -> Path:
+    for kind, suffix in (("images", ".jpg"), ("labels", ".txt")):
+        (folder / kind).mkdir(parents=True)
+        for picture in pictures:
+            shutil.copy(str(picture.with_suffix(suffix)).replace("/images/", f"/{kind}/"), folder / kind)
+    YAML.save(folder / "data.yaml", dict(train="images", val="images", names=list(BENCHMARK_CLASSES)))
+    return folder / "data.yaml"
+
+
+def sizes(model: str, data: Path, out: Path, scratch: Path) -> None:
+    large = sorted((data / "full-size/images").iterdir())
+    photos = {picture.stem.rstrip("hvd") for picture in large}
+    small = [picture for picture in (out / "defects/images/test").iterdir() if picture.stem.rstrip("hvd") in photos]
+    for name, pictures in (("full-size", large), ("small copies", small)):
+        scores = evaluate([model], subset(pictures, scratch / name))
+        print(f"{name}, {len(pictures)} pictures: {scores['map50']:.3f}", np.round(scores["map50_interval"], 3))
+    split = Split(scratch / "full-size/data.yaml", "val")
+    truth = {path.name: np.insert(rows, 4, 1, 1) for path, rows in zip(split.paths, split.truth)}
+    inspect(data / "full-size/images", scratch / "out", model, conf=CONF)
+    plain = YOLO(model)
+    for name, found in (
+        ("inspect", boxes_by_file(json.loads((scratch / "out/detections.json").read_text()))),
+        ("predict", {path.name: plain(path, conf=CONF, verbose=False)[0].boxes.data.numpy() for path in large}),
+    ):
+        scores = average_precisions(truth, found, list(truth))
+        print(f"full-size by {name} from {CONF}: {np.mean(scores):.3f}", np.round(scores, 3))
+
+
+def int8(model: str, out: Path, scratch: Path) -> None:
+    data = out / "defects/data.yaml"
+    options = dict(format="openvino", quantize=8, dynamic=True, data=data, split="train", fraction=0.1)
+    export = YOLO(shutil.copy(user_or_shipped(model), scratch)).export(**options)
+    show_evaluation(evaluate([model, export], data, "val"))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--model", default="insulator-n.pt")
+    parser.add_argument("--parts", nargs="+", default=["test", "sizes", "cplid", "int8"])
+    args = parser.parse_args()
+    with TemporaryDirectory() as scratch:
+        for part, folder in (("test", "defects"), ("cplid", "cplid")):
+            if part in args.parts:
+                show_evaluation(evaluate([args.model], args.out / folder / "data.yaml", "test"))
+        if "sizes" in args.parts:
+            sizes(args.model, args.data, args.out, Path(scratch))
+        if "int8" in args.parts:
+            int8(args.model, args.out, Path(scratch))
