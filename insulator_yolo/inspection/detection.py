@@ -17,6 +17,7 @@ LENGTH, THICKNESS, LONGEST, MARGIN = 0.62, 0.1, 1.5, 0.05  # of a string in a cl
 MOST_MAGNIFIED = 2.0
 SECOND_OVERVIEW, TILE_STEP = 1.6, 2.5  # magnifications from one level of overview to the next
 CANDIDATE, SURE, MOST_DOUBTFUL = 0.05, 0.25, 4  # strings that get a close look: all sure ones and a few others
+BLURRED = 0.55  # a view this much smaller than another of the same place has no say on its defects
 EDGE = 4  # pixels of a view
 
 
@@ -24,6 +25,7 @@ class Look(NamedTuple):
     """What one view shows, in the frame's pixels, without what its edges cut. Those strings are in `cut`."""
 
     region: np.ndarray
+    scale: float
     strings: np.ndarray
     defects: np.ndarray
     cut: np.ndarray
@@ -45,16 +47,13 @@ class Finder:
         wide = self._overviews(frame, base)
         candidates = best_of_each(np.vstack([look.strings for look in wide]), same_string)
         count = (candidates[:, 4] >= SURE).sum() + MOST_DOUBTFUL
-        near = [i for i, row in enumerate(candidates[:count]) if row[4] >= CANDIDATE and self._scale(row) > 1.2 * base]
+        near = [i for i, row in enumerate(candidates[:count]) if row[4] >= CANDIDATE]
         close = []
         for i in sorted(near, key=lambda i: -self._scale(candidates[i])):  # the first decodes enough for all
             candidates[i], look = self._look_closely(frame, candidates[i])
             close.append(look)
 
-        defects = np.vstack([look.defects for look in wide])
-        regions = np.array([look.region for look in close]).reshape(-1, 4)
-        defects = defects[~(geometry.inside(defects, regions) > 0.99).any(1)]
-        defects = best_of_each(np.vstack([defects, *(look.defects for look in close)]), same_defect)
+        defects = _agreed_defects(wide + close)
         strings = best_of_each(candidates, same_string)
         return self._boxes(strings), self._boxes(defects)
 
@@ -83,13 +82,16 @@ class Finder:
         scale = self._scale(string)
         look = self._look(frame, geometry.region_around(string, frame.size, scale, MARGIN * self.network.side), scale)
         seen = np.vstack([look.strings, look.cut])
-        fit = np.where(same_string(string[None], seen)[0], 1, 0.5) * geometry.iou(string[None], seen)[0]
+        fit = geometry.iou(string[None], seen)[0]
         if not (fit > 0.2).any():
             return string * (1, 1, 1, 1, 0.5, 1), look
         best = int(((fit > 0.2) * seen[:, 4] * fit).argmax())
-        if again and best >= len(look.strings):  # it goes on beyond the view
+        longer = sides(seen[best]).max() > sides(string).max() and fit[best] < 0.6
+        if again and longer and best >= len(look.strings):  # it goes on beyond the view
             return self._look_closely(frame, np.array([*seen[best, :4], *string[4:]]), again=False)
-        return np.array([*seen[best, :4], (string[4] + seen[best, 4]) / 2, string[5]]), look
+        # A much smaller box is a piece of the string, and a much larger one is the rest of it.
+        box = (seen[best, :4] + string[:4]) / 2 if fit[best] > 0.6 else seen[best, :4] if longer else string[:4]
+        return np.array([*box, (string[4] + seen[best, 4]) / 2, string[5]]), look
 
     def _look(self, frame: Frame, region: np.ndarray, scale: float) -> Look:
         view = frame.view(region, scale)
@@ -98,7 +100,7 @@ class Finder:
         inner_edges = ~geometry.touching(region[None], frame.whole, 1)
         cut = (geometry.touching(rows, region, EDGE / scale) & inner_edges).any(1)
         strings, defects = np.isin(rows[:, 5], self.string_ids), np.isin(rows[:, 5], self.defect_ids)
-        return Look(region, rows[strings & ~cut], rows[defects & ~cut], rows[strings & cut])
+        return Look(region, scale, rows[strings & ~cut], rows[defects & ~cut], rows[strings & cut])
 
     def _boxes(self, rows: np.ndarray) -> list[Box]:
         names = self.network.names
@@ -106,3 +108,22 @@ class Finder:
             Box(names[int(row[5])], row[:4].round(1).tolist(), round(float(row[4]), 4), i)
             for i, row in enumerate(rows, 1)
         ]
+
+
+def _agreed_defects(looks: list[Look]) -> np.ndarray:
+    """Each defect once, with its mean box and its mean score in the sharp views of its place. A miss counts as 0."""
+    regions, scales = np.array([look.region for look in looks]), np.array([look.scale for look in looks])
+    rows = np.vstack([look.defects for look in looks])
+    source = np.repeat(np.arange(len(looks)), [len(look.defects) for look in looks])
+    shows = geometry.inside(rows, regions) > 0.99
+    sharp = shows & (scales >= BLURRED * (shows * scales).max(1, keepdims=True))
+    counted = sharp[np.arange(len(rows)), source]
+    rows, source, sharp = rows[counted], source[counted], sharp[counted]
+    agreed = best_of_each(rows, same_defect)
+    for defect in agreed:
+        twins = np.flatnonzero(same_defect(defect[None], rows)[0] & (rows[:, 5] == defect[5]))
+        twins = twins[np.argsort(-rows[twins, 4], kind="stable")]
+        best = rows[twins[np.unique(source[twins], return_index=True)[1]]]  # of each view
+        defect[:4] = np.average(best[:, :4], 0, best[:, 4])
+        defect[4] = best[:, 4].sum() / max(sharp[twins[0]].sum(), len(best))
+    return best_of_each(agreed, same_defect)
