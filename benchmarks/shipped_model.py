@@ -1,4 +1,4 @@
-"""The recipe of insulator-n.pt. Run it again with the same --out to resume.
+"""The recipe of insulator-n.pt, which it writes to --out. Run it again with the same --out to resume.
 
 DATA holds `insulator-defect/` (Supervisely format), `large/` (sharper copies of some of its photos, in YOLO format)
 and `cplid/`. docs/model-card.md describes them.
@@ -7,6 +7,7 @@ and `cplid/`. docs/model-card.md describes them.
 import argparse
 from pathlib import Path
 
+import torch
 from ultralytics import YOLO
 from ultralytics.utils import YAML
 
@@ -33,6 +34,15 @@ def prepare_all(data: Path, out: Path, cplid: bool) -> Path:
     return out / "data.yaml"
 
 
+def release(last: Path, file: Path) -> None:
+    """The last weights, without the paths of the machine that trained them."""
+    checkpoint = torch.load(last, weights_only=False)
+    model = checkpoint["model"]
+    model.args = dict(task="detect", data="insulator-defect.yaml", imgsz=RECIPE["imgsz"])
+    kept = {key: checkpoint[key] for key in ("date", "version", "license", "docs")}
+    torch.save(kept | dict(model=model, epoch=-1, train_args=model.args), file)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -41,8 +51,9 @@ if __name__ == "__main__":
     parser.add_argument("--without-cplid", action="store_true", help="CPLID states no licence")
     args = parser.parse_args()
     out = args.out.resolve()
-    if (last := out / "train/weights/last.pt").exists():
-        YOLO(last).train(resume=True)
-    else:
+    if not (last := out / "train/weights/last.pt").exists():
         data = prepare_all(args.data, out, not args.without_cplid)
         YOLO("insulator-n.yaml").train(data=data, epochs=args.epochs, project=out, exist_ok=True, **RECIPE)
+    elif (model := YOLO(last)).ckpt["epoch"] >= 0:  # a finished run has -1
+        model.train(resume=True)
+    release(last, out / "insulator-n.pt")

@@ -14,6 +14,7 @@ from ultralytics.models.yolo.detect import DetectionValidator
 from ultralytics.utils.ops import xywh2xyxy
 
 from insulator_yolo.datasets.copies import fingerprints, group_copies
+from insulator_yolo.datasets.records import SPLITS
 from insulator_yolo.errors import InputError
 from insulator_yolo.loading import class_ids
 from insulator_yolo.plugin import cpu
@@ -28,8 +29,8 @@ class Split:
         with quiet(), keep_pictures():
             try:
                 content = check_det_dataset(str(data))
-                if name not in ("train", "val", "test") or not content.get(name):
-                    has = ", ".join(split for split in ("train", "val", "test") if content.get(split))
+                if name not in SPLITS or not content.get(name):
+                    has = ", ".join(split for split in SPLITS if content.get(split))
                     raise InputError(f"it has no '{name}' split, only {has}")
                 dataset = build_yolo_dataset(get_cfg(), content[name], 1, content, mode="val")
             except (OSError, SyntaxError, TypeError, ValueError, KeyError, RuntimeError) as error:

@@ -17,7 +17,7 @@ LENGTH, THICKNESS, LONGEST, MARGIN = 0.62, 0.1, 1.5, 0.05  # of a string in a cl
 MOST_MAGNIFIED = 2.0
 SECOND_OVERVIEW, TILE_STEP = 1.6, 2.5  # magnifications from one level of overview to the next
 CANDIDATE, SURE, MOST_DOUBTFUL = 0.05, 0.25, 4  # strings that get a close look: all sure ones and a few others
-BLURRED = 0.55  # a view this much smaller than another of the same place has no say on its defects
+BLURRED = 0.75  # a view under this share of the sharpest one of a place has no say on its defects
 EDGE = 4  # pixels of a view
 
 
