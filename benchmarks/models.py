@@ -1,9 +1,9 @@
-"""Parameters, GFLOPs, training speed and latency of model YAMLs, at 640x640 with three classes.
+"""Parameters, GFLOPs and training speed of model YAMLs, at 640x640 with three classes.
 
 Usage: python benchmarks/models.py [YAML ...]
 
 GFLOPs are PyTorch's count on a whole input. Training is forward, loss and backward on batches of 2, under the
-trainer's CPU settings. Latency is the fused network at batch 1, without resizing or NMS.
+trainer's CPU settings.
 """
 
 import statistics
@@ -39,16 +39,14 @@ def measure(name: str) -> str:
 
     training = 2 / seconds(step, 2)
     model.eval().fuse(verbose=False).to(memory_format=torch.channels_last)
-    with torch.no_grad():
-        with FlopCounterMode(display=False) as counter:
-            model(images[:1])
-        latency = seconds(lambda: model(images[:1]), 5)
+    with torch.no_grad(), FlopCounterMode(display=False) as counter:
+        model(images[:1])
     flops = counter.get_total_flops()
-    return f"| `{name}` | {parameters / 1e6:.2f} M | {flops / 1e9:.1f} | {training:.2f} | {latency * 1e3:.0f} |"
+    return f"| `{name}` | {parameters / 1e6:.2f} M | {flops / 1e9:.1f} | {training:.2f} |"
 
 
 if __name__ == "__main__":
     names = sys.argv[1:] or ["yolo11n.yaml", "mle-yolo11n.yaml", *(f"ae-yolo-{name}.yaml" for name in BACKBONES)]
     with cpu.threads(cpu.cores()), cpu.reuse_memory():
         rows = [measure(name) for name in names]
-    print(describe(), "| Model | Parameters | GFLOPs | Training images/s | Latency, ms |", *rows, sep="\n")
+    print(describe(), "| Model | Parameters | GFLOPs | Training images/s |", *rows, sep="\n")

@@ -55,7 +55,7 @@ def build_ensemble(
     autoencoder = load_autoencoder(anomaly) if anomaly else None
     val = Split(data, "val")
     ids = [class_ids(model.names, val.names, file, data) for model, file in zip(models, files)]
-    scores = [Matches(val, val.detect(load_detector(file), file)).map50 for file in files]  # validating folds a model
+    scores = [Matches(val, val.detect(model, file)).map50 for model, file in zip(models, files)]
 
     size = max(_size(model) for model in [*models, autoencoder] if model is not None)
     kept = [

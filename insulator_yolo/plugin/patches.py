@@ -45,7 +45,8 @@ def _open_checkpoint(stock: Callable, weight: Any, *args: Any, **kwargs: Any) ->
     with suppress(ImportError):  # stock checkpoints must open in an Ultralytics that our classes do not fit
         import insulator_yolo.ensemble.model
         import insulator_yolo.model  # noqa: F401
-    return stock(_own_or_shipped(weight), *args, **kwargs)
+    checkpoint, file = stock(found := _own_or_shipped(weight), *args, **kwargs)
+    return checkpoint, file if str(found) == str(weight) else weight  # so that exports land here, not in the package
 
 
 def _choose_trainer(stock: Callable, yolo: Any, key: str) -> Any:
