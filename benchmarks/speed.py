@@ -1,6 +1,6 @@
 """`YOLO(...).predict` for each model beside stock YOLO11n and YOLO26n, on each runtime, batch and size.
 
-Usage: python benchmarks/speed.py DATA.yaml [MODEL ...] [--exports DIR] [--only-export]
+Usage: python benchmarks/speed.py DATA.yaml [MODEL ...] [--exports DIR] [--only-export] [--quick]
 
 A time is the median for one square picture of the val split, with resizing and NMS. Batch 1 at a model's own size or
 at 640 px runs a fixed-size export, and the rest a dynamic one. "Stock path" is the same weights with the plugin's
@@ -27,6 +27,7 @@ from ultralytics.nn.backends.pytorch import PyTorchBackend
 from ultralytics.nn.tasks import BaseModel, DetectionModel
 from ultralytics.utils import LOGGER
 
+from insulator_yolo import evaluate
 from insulator_yolo.cores import cores
 from insulator_yolo.model import Detector
 from insulator_yolo.pictures import files_in
@@ -60,44 +61,60 @@ def exported(file: Path, runtime: str, size: int | None, data: Path) -> Path:
     return Path(made[0])
 
 
-def predictor(file: Path, runtime: str, pictures: list, size: int):
+def loading_for(runtime: str) -> ExitStack:
+    stack = ExitStack()
+    if runtime == "Stock path":
+        stack.enter_context(patch.object(Detector, "fuse", BaseModel.fuse))
+        stack.enter_context(patch.object(PyTorchBackend, "load_model", PyTorchBackend.load_model.__wrapped__))
+    return stack
+
+
+def predictor(file: Path, runtime: str, photos: list, size: int) -> partial:
+    pictures = [cv2.resize(photo, (size, size)) for photo in photos]
     predict = partial(YOLO(file, task="detect"), pictures, imgsz=size, verbose=False, device="cpu")
-    with ExitStack() as stock:
-        if runtime == "Stock path":
-            stock.enter_context(patch.object(Detector, "fuse", BaseModel.fuse))
-            stock.enter_context(patch.object(PyTorchBackend, "load_model", PyTorchBackend.load_model.__wrapped__))
+    with loading_for(runtime):
         predict.func(pictures[:1], **predict.keywords)
+    torch.set_num_threads(cores() if runtime not in EXPORTS else 1)
     return predict
 
 
-def main(data: Path, models: list[str], exports: Path, only_export: bool) -> None:
+def medians(predictors: list[partial], rounds: int, repeats: int) -> list[float]:
+    """Milliseconds a call. The predictors take turns, so that a slow spell of the machine falls on all."""
+    seconds: list[list[float]] = [[] for _ in predictors]
+    for _ in range(rounds):
+        for predict, taken in zip(predictors, seconds):
+            time.sleep(0.05)  # for the last one's threads to stop spinning
+            taken += timeit.repeat(predict, number=1, repeat=repeats)
+    return [1000 * statistics.median(taken) for taken in seconds]
+
+
+def main(data: Path, models: list[str], exports: Path, only_export: bool, quick: bool) -> None:
     LOGGER.setLevel(logging.ERROR)
     exports.mkdir(parents=True, exist_ok=True)
     files = [checkpoint(name, exports) for name in ("yolo11n.yaml", "yolo26n.yaml", *(models or MODELS))]
     own = {file: YOLO(file).overrides["imgsz"] for file in files}
-    cases = [(file, 1, size, size) for file in files for size in sorted({640, own[file]})]
-    cases += [(file, batch, size, None) for batch, size in ((16, 640), (1, 1280), (16, 1280)) for file in files]
+    fixed = [(file, 1, size, size) for file in files for size in sorted({640, own[file]})]
+    dynamic = [(file, batch, size, None) for batch, size in ((16, 640), (1, 1280), (16, 1280)) for file in files]
+    cases = fixed + ([] if quick else dynamic)
     made = {(case, runtime): exported(case[0], runtime, case[3], data) for runtime in RUNTIMES for case in cases}
     if only_export:
         return
     photos = [cv2.imread(str(file)) for file in list(files_in(Path(check_det_dataset(data)["val"])))[:16]]
     times: dict = {}
     for runtime in RUNTIMES:  # the stock path goes first, because ours changes how the process keeps memory
-        for case in cases:
-            _, batch, size, fixed = case
-            if batch * size > 16 * 640 and runtime == "Stock path":
-                continue
-            predict = predictor(
-                made[case, runtime], runtime, [cv2.resize(p, (size, size)) for p in photos[:batch]], size
-            )
-            torch.set_num_threads(cores() if runtime not in EXPORTS else 1)
-            time.sleep(0.1)  # for the last runtime's threads to stop spinning
-            repeats = 15 if fixed else 3 if batch == 1 else 1
-            times[case, runtime] = 1000 * statistics.median(timeit.repeat(predict, number=1, repeat=repeats)) / batch
+        for group in [fixed] + [[case] for case in cases[len(fixed) :]]:
+            batch = group[0][1]
+            predictors = [predictor(made[case, runtime], runtime, photos[:batch], case[2]) for case in group]
+            found = medians(predictors, *(6, 5) if group is fixed else (1, 3 if batch == 1 else 1))
+            times |= {(case, runtime): milliseconds / batch for case, milliseconds in zip(group, found)}
     print(describe(), f"| Model | Batch | Size | {' | '.join(RUNTIMES)} |", sep="\n")
     for case in cases:
-        cells = (f"{times[case, runtime]:.1f}" if (case, runtime) in times else "" for runtime in RUNTIMES)
+        cells = (f"{times[case, runtime]:.1f}" for runtime in RUNTIMES)
         print(f"| {case[0].stem} | {case[1]} | {case[2]} | {' | '.join(cells)} |")
+    for name in [] if quick else [name for name in models or MODELS if name.endswith(".pt")]:
+        for runtime in RUNTIMES[:2]:
+            with loading_for(runtime):
+                print(f"{name}, {runtime}: val mAP50 {evaluate([name], data)['map50']:.4f}")
 
 
 if __name__ == "__main__":
@@ -106,4 +123,5 @@ if __name__ == "__main__":
     parser.add_argument("models", nargs="*")
     parser.add_argument("--exports", type=Path, default=Path("runs/speed"))
     parser.add_argument("--only-export", action="store_true")
+    parser.add_argument("--quick", action="store_true", help="only the fixed sizes")
     main(**vars(parser.parse_args()))

@@ -13,11 +13,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 import matplotlib.pyplot as plt
+import numpy as np
 from machine import describe
 from ultralytics import YOLO
 from ultralytics.utils import YAML
 
-from insulator_yolo import Trainer, build_ensemble, evaluate, prepare
+from insulator_yolo import Trainer, anomaly_scores, build_ensemble, evaluate, prepare
+from insulator_yolo.evaluation.detections import Split
+from insulator_yolo.evaluation.flagging import defect_classes
+from insulator_yolo.model import has_fpa
 from insulator_yolo.shipped import shipped_file
 
 SHORT = dict(epochs=12, imgsz=640, batch=4, nbs=4, optimizer="AdamW", lr0=0.002, warmup_epochs=0.5, warmup_bias_lr=0)
@@ -62,6 +66,7 @@ ROWS = [
     Row("yolo11n-cplid", "yolo11n.yaml", 0.877, "cplid"),
     Row("mle-cplid", MLE, 0.921, "cplid"),
     *(Row(f"mle-{subset}", f"mle-yolo11n-{subset}.yaml") for subset in SUBSETS),
+    # The two scales are our choice: our copy of the paper lacks its values.
     *(Row(f"mle-scale-{x}", MLE, change=("[0.1, 5]", f"[{x}, 5]")) for x in (0.05, 0.2)),
     *(Row(f"mle-dilation-{x}", MLE, change=("[0.1, 5]", f"[0.1, {x}]")) for x in (3, 7)),
     *(Row(f"mle-window-{x}", MLE, change=("[nc, 8]", f"[nc, {x}]")) for x in (4, 16)),
@@ -107,13 +112,22 @@ def weights(row: Row, data: Path, out: Path, recipe: dict) -> Path:
     return last
 
 
+def anomaly_auroc(file: Path, split: Split) -> float:
+    """How often a defective picture has a higher anomaly score than a healthy one. Chance gives 0.5."""
+    defective = np.array([np.isin(rows[:, 4], defect_classes(split.names, ())).any() for rows in split.truth])
+    scores = np.array(anomaly_scores(file, split.paths))
+    return float((scores[defective, None] > scores[~defective]).mean())
+
+
 def measure(row: Row, data: Path, out: Path, recipe: dict) -> dict:
     start = time.perf_counter()
     file = weights(row, data, out, recipe)
     seconds = time.perf_counter() - start if row.members else YOLO(file).ckpt["train_results"]["time"][-1]
-    scores = evaluate([file], out / "data" / f"{row.data}.yaml", "test")
+    scores = evaluate([file], data_yaml := out / "data" / f"{row.data}.yaml", "test")
     figures = {key: value for key, value in scores.items() if key.startswith("map50")}
     classes = {name: found["ap50"] for name, found in scores["classes"].items()}
+    if not row.members and has_fpa(YOLO(file).model):
+        figures["anomaly_auroc"] = anomaly_auroc(file, Split(data_yaml, "test"))
     return row._asdict() | dict(recipe=recipe, hardware=describe(), seconds=round(seconds), ap50=classes) | figures
 
 

@@ -1,12 +1,11 @@
 """What an inspector asks: which photos get flagged, and at what threshold enough of the defective ones do."""
 
 import math
-import re
 from collections.abc import Sequence
 
 import numpy as np
 
-from insulator_yolo.errors import InputError
+from insulator_yolo.datasets.classes import named_classes, words_of
 from insulator_yolo.evaluation.bootstrap import Estimate, Resamples
 
 HEALTHY_WORDS = {"insulator", "insulators", "string", "good", "normal", "healthy", "intact", "shell", "disc"}
@@ -14,12 +13,9 @@ HEALTHY_WORDS = {"insulator", "insulators", "string", "good", "normal", "healthy
 
 def defect_classes(names: dict[int, str], chosen: Sequence[str]) -> list[int]:
     """The ids of the chosen classes. By default, of all but those named like `insulator` or `good shell`."""
-    ids = {name.casefold(): i for i, name in names.items()}
-    if unknown := [name for name in chosen if name.casefold() not in ids]:
-        raise InputError(f"--defect {unknown[0]} is not one of the classes: {', '.join(names.values())}")
     if chosen:
-        return sorted({ids[name.casefold()] for name in chosen})
-    return [i for name, i in ids.items() if not set(re.split(r"[\W_]+", name)) <= HEALTHY_WORDS]
+        return sorted(named_classes(names, chosen, "--defect"))
+    return [i for i, name in names.items() if not words_of(name) <= HEALTHY_WORDS]
 
 
 def threshold_for(scores: np.ndarray, recall: float) -> float | None:
