@@ -101,6 +101,7 @@ def test_the_stock_script_trains_a_bare_name_after_each_kind_of_install(way, tmp
     output = run(interpreter, YOLO_SCRIPT, "train", "model=mle-yolo11n.yaml", f"data={tiny}", *settings)
     assert "CPU threads" in output
     assert (tmp_path / "train/weights/best.pt").exists()
-    assert str(tmp_path) in run(
-        interpreter, "-c", "import insulator_yolo.shipped as s; print(s.shipped_file('idid.yaml'))"
-    )
+    for name in ("idid.yaml", "insulator-n.pt"):
+        assert str(tmp_path) in run(
+            interpreter, "-c", f"import insulator_yolo.shipped as s; print(s.shipped_file('{name}'))"
+        )
