@@ -17,9 +17,7 @@ LENGTH, THICKNESS, LONGEST, MARGIN = 0.62, 0.1, 1.5, 0.05  # of a string in a cl
 MOST_MAGNIFIED = 2.0
 SECOND_OVERVIEW, TILE_STEP = 1.6, 2.5  # magnifications from one level of overview to the next
 CANDIDATE, SURE, MOST_DOUBTFUL = 0.05, 0.25, 4  # strings that get a close look: all sure ones and a few others
-# A view under this share of the sharpest one of a place has no say on its defects. The first overview keeps its say
-# for longer, since in a close-up it is the very picture that the model was trained on.
-BLURRED, BLURRED_OVERVIEW = 0.75, 0.5
+BLURRED = 0.75  # a view under this share of the sharpest one of a place has no say on its defects
 EDGE = 4  # pixels of a view
 
 
@@ -118,8 +116,7 @@ def _agreed_defects(looks: list[Look]) -> np.ndarray:
     rows = np.vstack([look.defects for look in looks])
     source = np.repeat(np.arange(len(looks)), [len(look.defects) for look in looks])
     shows = geometry.inside(rows, regions) > 0.99
-    least = np.array([BLURRED_OVERVIEW, *[BLURRED] * (len(looks) - 1)])
-    sharp = shows & (scales >= least * (shows * scales).max(1, keepdims=True))
+    sharp = shows & (scales >= BLURRED * (shows * scales).max(1, keepdims=True))
     counted = sharp[np.arange(len(rows)), source]
     rows, source, sharp = rows[counted], source[counted], sharp[counted]
     agreed = best_of_each(rows, same_defect)
