@@ -17,7 +17,6 @@ LENGTH, THICKNESS, LONGEST, MARGIN = 0.62, 0.1, 1.5, 0.05  # of a string in a cl
 MOST_MAGNIFIED = 2.0
 SECOND_OVERVIEW, TILE_STEP = 1.6, 2.5  # magnifications from one level of overview to the next
 CANDIDATE, SURE, MOST_DOUBTFUL = 0.05, 0.25, 4  # strings that get a close look: all sure ones and a few others
-BLURRED = 0.75  # a view under this share of the sharpest one of a place has no say on its defects
 EDGE = 4  # pixels of a view
 
 
@@ -111,19 +110,20 @@ class Finder:
 
 
 def _agreed_defects(looks: list[Look]) -> np.ndarray:
-    """Each defect once, with its mean box and its mean score in the sharp views of its place. A miss counts as 0."""
+    """Each defect once, with its mean box and its mean score in the views of its place, where a miss counts as 0.
+
+    A view's weight is its scale, so a sharp view outvotes a blurred one, but none has a veto: a model also misses
+    defects that are magnified beyond what it was trained on.
+    """
     regions, scales = np.array([look.region for look in looks]), np.array([look.scale for look in looks])
     rows = np.vstack([look.defects for look in looks])
     source = np.repeat(np.arange(len(looks)), [len(look.defects) for look in looks])
-    shows = geometry.inside(rows, regions) > 0.99
-    sharp = shows & (scales >= BLURRED * (shows * scales).max(1, keepdims=True))
-    counted = sharp[np.arange(len(rows)), source]
-    rows, source, sharp = rows[counted], source[counted], sharp[counted]
     agreed = best_of_each(rows, same_defect)
     for defect in agreed:
         twins = np.flatnonzero(same_defect(defect[None], rows)[0] & (rows[:, 5] == defect[5]))
         twins = twins[np.argsort(-rows[twins, 4], kind="stable")]
-        best = rows[twins[np.unique(source[twins], return_index=True)[1]]]  # of each view
-        defect[:4] = np.average(best[:, :4], 0, best[:, 4])
-        defect[4] = best[:, 4].sum() / max(sharp[twins[0]].sum(), len(best))
+        views, first = np.unique(source[twins], return_index=True)
+        best, voting = rows[twins[first]], geometry.inside(defect[None], regions)[0] > 0.99
+        voting[views] = True
+        defect[:5] = *np.average(best[:, :4], 0, best[:, 4]), best[:, 4] @ scales[views] / scales[voting].sum()
     return best_of_each(agreed, same_defect)

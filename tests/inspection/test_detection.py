@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from insulator_yolo import InputError
 from insulator_yolo.inspection import geometry
-from insulator_yolo.inspection.detection import Finder
+from insulator_yolo.inspection.detection import Finder, Look, _agreed_defects
 from insulator_yolo.inspection.frame import Frame
 from insulator_yolo.inspection.network import _suppress
 from insulator_yolo.inspection.roles import class_roles
@@ -47,6 +47,18 @@ def test_neighbouring_strings_stay_two_and_share_no_defect():
 def test_a_defect_on_no_string_is_kept():
     strings, defects = find([(BROKEN, (600, 500, 700, 600))])
     assert (len(strings), len(defects)) == (0, 1)
+
+
+def test_views_vote_on_a_defect_by_their_scale_and_none_has_a_veto():
+    seen, nothing = np.array([[10, 10, 30, 30, 0.8, 1]]), np.zeros((0, 6))
+
+    def score(*views):
+        looks = [Look(np.array([left, 0, 99, 99]), scale, nothing, found, nothing) for left, scale, found in views]
+        return _agreed_defects(looks)[:, 4].tolist()
+
+    assert score((0, 0.1, nothing), (0, 0.7, seen)) == pytest.approx([0.7])
+    assert score((0, 0.2, seen), (0, 0.3, nothing)) == pytest.approx([0.32])
+    assert score((0, 0.2, seen), (50, 0.3, nothing)) == pytest.approx([0.8])  # that view does not show it
 
 
 def test_tiling_finds_a_string_too_small_for_the_overview():
