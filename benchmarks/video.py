@@ -37,7 +37,7 @@ def pan(photo: Path, file: Path, height: int) -> Path:
         with av.open(str(file), "w") as output:
             options = {"preset": "superfast", "g": "30", "bf": "0"}
             stream = output.add_stream("libx264", 30, options, bit_rate=int({1080: 30e6, 2160: 100e6}[height]))
-            stream.width, stream.height = width, height
+            stream.codec_context.width, stream.codec_context.height = width, height
             for left in np.linspace(0, width, 600, dtype=int):
                 output.mux(stream.encode(av.VideoFrame.from_ndarray(world[:, left : left + width], format="rgb24")))
             output.mux(stream.encode())

@@ -66,7 +66,7 @@ def film(file, frames, times=None, codec="libx264", rotation=0):
     with av.open(str(file), "w", options={"movflags": "faststart"}) as output:
         options = {"preset": "ultrafast", "g": "10", "x265-params": "log-level=none"}
         stream = output.add_stream(codec, 10, options, bit_rate=3_000_000)
-        stream.width, stream.height = frames[0].size
+        stream.codec_context.width, stream.codec_context.height = frames[0].size
         stream.codec_context.time_base = Fraction(1, 1000)
         if rotation:
             stream.set_display_rotation(rotation)

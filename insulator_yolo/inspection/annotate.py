@@ -21,13 +21,14 @@ def annotate(source: Path, shots: list[Shot], labels: dict[int, str], file: Path
     """Boxes glide from one inspected frame to the next. `labels` has the defects to draw, by track."""
     with closing(Clip(source)) as clip, av.open(str(file), "w", format="mp4") as output:
         stream = output.add_stream("libx264", clip.stream.average_rate or 30, {"preset": "veryfast"})
-        stream.codec_context.time_base = Fraction(1, 1000)
+        codec = stream.codec_context
+        codec.time_base = Fraction(1, 1000)
         for i, (second, frame) in enumerate(clip.frames(every=True)):
             picture = upright(frame)
             scale = min(WIDEST / max(picture.shape), 1)
             if not i:
-                stream.height, stream.width = (round(side * scale / 2) * 2 for side in picture.shape[:2])
-            picture = cv2.resize(picture, (stream.width, stream.height), interpolation=cv2.INTER_AREA)
+                codec.height, codec.width = (round(side * scale / 2) * 2 for side in picture.shape[:2])
+            picture = cv2.resize(picture, (codec.width, codec.height), interpolation=cv2.INTER_AREA)
             for corners, label in _boxes_at(second, shots, labels):
                 left, top, right, bottom = (corners * scale).astype(int).tolist()
                 ink = DEFECT_INK if label else STRING_INK

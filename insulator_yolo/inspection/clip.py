@@ -16,7 +16,7 @@ class Clip:
     def __init__(self, path: Path) -> None:
         self.damage = ""
         try:  # with the format left open, a playlist under this name could make FFmpeg fetch addresses
-            self._container = av.open(str(path.absolute()), format="mov", metadata_errors="ignore")
+            self._container = av.open(str(path.absolute()), format="mov")
         except av.FFmpegError as error:
             raise InputError(
                 f"not a readable video ({error.strerror}). A recording that was cut off has no index"

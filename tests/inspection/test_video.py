@@ -65,6 +65,12 @@ def test_a_cut_video_gives_what_came_before_and_a_bad_one_is_listed(network):
     assert [row["file"] for row in csv_rows()] == ["a.jpg"] * 2 + ["cut.mp4"] * 4
 
 
+def test_tags_that_are_not_utf8_do_no_harm(network):
+    file = film("a.mp4", [pan()[29]] * 5)
+    file.write_bytes(file.read_bytes().replace(b"VideoHandler", b"Vid\xe9oHandl\xffr"))
+    assert len(inspect(file, "out").findings) == 4
+
+
 def test_the_order_of_an_srts_numbers_is_settled_or_said_to_be_unknown(network):
     film("flight/a.MP4", [pan()[29]] * 5)
     Path("flight/a.srt").write_text("1\n00:00:00,000 --> 00:00:01,000\nGPS(-58.8517,-34.2379,15)\n")
