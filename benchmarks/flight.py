@@ -48,18 +48,24 @@ def timed(detect, flight: Path, names: list[str]) -> tuple[float, dict]:
     return (time.perf_counter() - start) / len(names), found
 
 
-def sahi(export: str):
+def sahi_rows(export: str, flight: Path, names: list[str]) -> dict[str, tuple[float, dict]]:
+    """One pass over the tiles, merged in both of SAHI's usual ways."""
     from sahi import AutoDetectionModel
+    from sahi.postprocess.combine import GreedyNMMPostprocess, NMSPostprocess
     from sahi.predict import get_sliced_prediction
 
     options = dict(model_path=export, confidence_threshold=CONF, device="cpu", image_size=640, task="detect")
     model = AutoDetectionModel.from_pretrained("ultralytics", **options)
+    unmerged = dict(postprocess_type="NMS", postprocess_match_metric="IOU", postprocess_match_threshold=1, verbose=0)
+    seconds, found = timed(lambda photo: get_sliced_prediction(str(photo), model, 640, 640, **unmerged), flight, names)
 
-    def detect(photo: Path) -> np.ndarray:
-        boxes = get_sliced_prediction(str(photo), model, 640, 640, verbose=0).object_prediction_list
+    def merged(merge, name: str) -> np.ndarray:
+        boxes = merge(boxes) if (boxes := found[name].object_prediction_list) else []
         return np.array([[*box.bbox.to_xyxy(), box.score.value, box.category.id] for box in boxes]).reshape(-1, 6)
 
-    return detect
+    # NMM goes last, since it changes the boxes in place.
+    merges = {"NMS": NMSPostprocess(0.5, "IOU", False), "greedy NMM": GreedyNMMPostprocess(0.5, "IOS", False)}
+    return {f"SAHI, {how}": (seconds, {name: merged(merge, name) for name in names}) for how, merge in merges.items()}
 
 
 def main(flight: Path, model: str, sahi_photos: int | None) -> None:
@@ -77,10 +83,10 @@ def main(flight: Path, model: str, sahi_photos: int | None) -> None:
         plain = YOLO(whole.export(format="openvino", dynamic=True), task="detect")
         options = dict(conf=CONF, imgsz=whole.overrides["imgsz"], verbose=False)
         rows["predict"] = timed(lambda photo: plain(photo, **options)[0].boxes.data.numpy(), flight, names)
-        rows["SAHI"] = timed(sahi(tiles.export(format="openvino", imgsz=640)), flight, names[:sahi_photos])
+        rows |= sahi_rows(tiles.export(format="openvino", imgsz=640), flight, names[:sahi_photos])
     print(describe(), "| Method | Photos scored | Seconds a photo | Defect AP50 | String AP50 |", sep="\n")
     for method, (seconds, found) in rows.items():
-        for count in sorted({len(found), len(rows["SAHI"][1])}):
+        for count in sorted({len(found), len(names[:sahi_photos])}):
             flashover, broken, string = average_precisions(truth, found, names[:count])
             print(f"| {method} | {count} | {seconds:.3f} | {(flashover + broken) / 2:.3f} | {string:.3f} |")
 
