@@ -53,7 +53,7 @@ def sizes(model: str, data: Path, out: Path, scratch: Path) -> None:
 
 def int8(model: str, out: Path, scratch: Path) -> None:
     data = out / "defects/data.yaml"
-    options = dict(format="openvino", quantize=8, dynamic=True, data=data, split="train", fraction=0.35)
+    options = dict(format="openvino", quantize=8, dynamic=True, data=data, split="train", fraction=0.1)
     export = YOLO(shutil.copy(user_or_shipped(model), scratch)).export(**options)
     show_evaluation(evaluate([model, export], data, "val"))
 

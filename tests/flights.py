@@ -43,7 +43,8 @@ def paint(size, shapes):
     return picture
 
 
-DEFECTIVE = ((STRING, (200, 300, 700, 380)), (BROKEN, (300, 325, 325, 350)), (FLASHOVER, (560, 330, 585, 355)))
+# Every view sees these marks, so they keep the network's own scores.
+DEFECTIVE = ((STRING, (200, 280, 700, 400)), (BROKEN, (300, 310, 360, 370)), (FLASHOVER, (560, 315, 620, 375)))
 
 
 def photo(file, position=None, shapes=DEFECTIVE, size=(1800, 1200), exif=None, **options):

@@ -101,6 +101,8 @@ class SCAM(nn.Module):
         gate = self.gate((torch.cat(probes, 1) @ flat).reshape(b, 2, h, w)).sigmoid()  # (B, 1, H, W)
         attention = self.query_key(x).flatten(2).softmax(2)  # (B, 1, HW)
         context = self.project(self.value((attention @ flat.transpose(1, 2)).reshape(b, c, 1, 1) * factors))
+        if torch.jit.is_tracing():  # NCNN's converter has no addcmul
+            return x + context / factors * gate
         return torch.addcmul(x, context / factors, gate)  # a product of its own would not be channels-last
 
 

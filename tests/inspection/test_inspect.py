@@ -5,7 +5,7 @@ import sqlite3
 from pathlib import Path
 
 import pytest
-from flights import DEFECTIVE, corners, csv_rows, paint, photo
+from flights import BROKEN, DEFECTIVE, STRING, corners, csv_rows, paint, photo
 from helpers import ROOT, cli
 from PIL import Image
 from pycocotools.coco import COCO
@@ -34,6 +34,12 @@ def test_a_flight_becomes_findings_by_tower(flight):
     assert coco.imgToAnns[2][1]["string"] == coco.imgToAnns[2][0]["id"]
     assert "101MEDIA/DJI_0002.JPG" in Path("out/report.html").read_text()
     assert before == {file: file.read_bytes() for file in flight.rglob("*.JPG")}
+
+
+def test_a_mark_too_small_for_any_overview_still_reaches_the_default_threshold(network):
+    photo("a.jpg", shapes=[(STRING, (200, 300, 500, 360)), (BROKEN, (300, 320, 320, 340))])
+    (row,) = inspect("a.jpg", "out").findings
+    assert 0.25 < row["score"] < 0.8
 
 
 def test_awkward_photos_give_the_same_boxes_and_bad_ones_are_listed(network):
