@@ -57,10 +57,14 @@ def sahi_rows(export: str, flight: Path, names: list[str]) -> dict[str, tuple[fl
     options = dict(model_path=export, confidence_threshold=CONF, device="cpu", image_size=640, task="detect")
     model = AutoDetectionModel.from_pretrained("ultralytics", **options)
     unmerged = dict(postprocess_type="NMS", postprocess_match_metric="IOU", postprocess_match_threshold=1, verbose=0)
-    seconds, found = timed(lambda photo: get_sliced_prediction(str(photo), model, 640, 640, **unmerged), flight, names)
+
+    def detect(photo: Path) -> list:
+        return get_sliced_prediction(str(photo), model, 640, 640, **unmerged).object_prediction_list
+
+    seconds, found = timed(detect, flight, names)
 
     def merged(merge, name: str) -> np.ndarray:
-        boxes = merge(boxes) if (boxes := found[name].object_prediction_list) else []
+        boxes = merge(found[name]) if found[name] else []
         return np.array([[*box.bbox.to_xyxy(), box.score.value, box.category.id] for box in boxes]).reshape(-1, 6)
 
     # NMM goes last, since it changes the boxes in place.

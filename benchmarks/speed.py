@@ -95,17 +95,19 @@ def main(data: Path, models: list[str], exports: Path, only_export: bool, quick:
     own = {file: YOLO(file).overrides["imgsz"] for file in files}
     fixed = [(file, 1, size, size) for file in files for size in sorted({640, own[file]})]
     dynamic = [(file, batch, size, None) for batch, size in ((16, 640), (1, 1280), (16, 1280)) for file in files]
-    cases = fixed + ([] if quick else dynamic)
+    groups = [(fixed, 6, 5)]  # cases that take turns, with their rounds and repeats
+    groups += [] if quick else [([case], 1, 3 if case[1] == 1 else 1) for case in dynamic]
+    cases = [case for group, *_ in groups for case in group]
     made = {(case, runtime): exported(case[0], runtime, case[3], data) for runtime in RUNTIMES for case in cases}
     if only_export:
         return
     photos = [cv2.imread(str(file)) for file in list(files_in(Path(check_det_dataset(data)["val"])))[:16]]
     times: dict = {}
     for runtime in RUNTIMES:  # the stock path goes first, because ours changes how the process keeps memory
-        for group in [fixed] + [[case] for case in cases[len(fixed) :]]:
+        for group, rounds, repeats in groups:
             batch = group[0][1]
             predictors = [predictor(made[case, runtime], runtime, photos[:batch], case[2]) for case in group]
-            found = medians(predictors, *(6, 5) if group is fixed else (1, 3 if batch == 1 else 1))
+            found = medians(predictors, rounds, repeats)
             times |= {(case, runtime): milliseconds / batch for case, milliseconds in zip(group, found)}
     print(describe(), f"| Model | Batch | Size | {' | '.join(RUNTIMES)} |", sep="\n")
     for case in cases:

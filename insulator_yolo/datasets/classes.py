@@ -1,24 +1,10 @@
-"""One list of classes for several sources, and the classes that a user names."""
+"""One list of classes for several sources."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from insulator_yolo.datasets.records import BENCHMARK_CLASSES, Picture
 from insulator_yolo.datasets.source import fold
 from insulator_yolo.errors import InputError
-
-
-def words_of(name: str) -> set[str]:
-    return set(re.split(r"[\W_]+", fold(name)))
-
-
-def named_classes(names: dict[int, str], wanted: Sequence[str], option: str) -> set[int]:
-    """The ids of the classes that an option names, in any letter case."""
-    ids = {fold(name): i for i, name in names.items()}
-    if unknown := [name for name in wanted if fold(name) not in ids]:
-        listed = ", ".join(list(names.values())[:20])
-        raise InputError(f"{option} {unknown[0]} is not one of the model's classes: {listed}")
-    return {ids[fold(name)] for name in wanted}
 
 
 def merge_classes(

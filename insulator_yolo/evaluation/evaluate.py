@@ -11,10 +11,11 @@ from insulator_yolo.errors import InputError
 from insulator_yolo.evaluation.bootstrap import Estimate, Resamples
 from insulator_yolo.evaluation.coco import Matches
 from insulator_yolo.evaluation.detections import Split
-from insulator_yolo.evaluation.flagging import defect_classes, flagging, threshold_for
+from insulator_yolo.evaluation.flagging import flagging, threshold_for
 from insulator_yolo.evaluation.plots import draw_mistakes, plot_curves
 from insulator_yolo.loading import class_ids, load_detector
 from insulator_yolo.plugin.quiet import quiet
+from insulator_yolo.roles import defect_classes
 
 
 def evaluate(

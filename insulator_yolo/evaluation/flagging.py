@@ -1,21 +1,14 @@
 """What an inspector asks: which photos get flagged, and at what threshold enough of the defective ones do."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
-from insulator_yolo.datasets.classes import named_classes, words_of
 from insulator_yolo.evaluation.bootstrap import Estimate, Resamples
 
-HEALTHY_WORDS = {"insulator", "insulators", "string", "good", "normal", "healthy", "intact", "shell", "disc"}
 
-
-def defect_classes(names: dict[int, str], chosen: Sequence[str]) -> list[int]:
-    """The ids of the chosen classes. By default, of all but those named like `insulator` or `good shell`."""
-    if chosen:
-        return sorted(named_classes(names, chosen, "--defect"))
-    return [i for i, name in names.items() if not words_of(name) <= HEALTHY_WORDS]
+def defective_pictures(truth: list[np.ndarray], defects: list[int]) -> np.ndarray:
+    return np.array([np.isin(rows[:, 4], defects).any() for rows in truth])
 
 
 def threshold_for(scores: np.ndarray, recall: float) -> float | None:
@@ -33,7 +26,7 @@ def flagging(
     recall: float,
 ) -> dict:
     """A picture is flagged if it has a defect box of any class, anywhere, that reaches the threshold."""
-    defective = np.array([np.isin(rows[:, 4], defects).any() for rows in truth])
+    defective = defective_pictures(truth, defects)
     best = np.array([rows[np.isin(rows[:, 5], defects), 4].max(initial=0) for rows in detections])
 
     def rates(threshold: float) -> dict:

@@ -10,7 +10,7 @@ from insulator_yolo.inspection.frame import Frame
 from insulator_yolo.inspection.geometry import best_of_each, same_defect, same_string, sides
 from insulator_yolo.inspection.network import Network
 from insulator_yolo.inspection.records import Box
-from insulator_yolo.inspection.roles import class_roles
+from insulator_yolo.roles import class_roles
 
 # Lengths are shares of the size that the model was trained on.
 LENGTH, THICKNESS, LONGEST, MARGIN = 0.62, 0.1, 1.5, 0.05  # of a string in a close look

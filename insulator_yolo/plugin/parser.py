@@ -9,6 +9,7 @@ import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
+from itertools import chain
 from typing import Any, get_origin
 
 import torch
@@ -23,6 +24,9 @@ from insulator_yolo.nn import LAYERS
 def parse(stock: Callable, cfg: dict, ch: int, verbose: bool = True) -> tuple[nn.Sequential, list[int]]:
     """As `ultralytics.nn.tasks.parse_model`, which is passed as `stock`."""
     rows = deepcopy(cfg["backbone"] + cfg["head"])
+    name = cfg.get("yaml_file", "Model YAML")
+    if any(isinstance(value, str) for value in (cfg.get("nc"), *chain(*(cfg.get("scales") or {}).values()))):
+        raise InputError(f"{name}: `nc` and `scales` must hold numbers, without quotes")
     if cfg.get("scales") and not cfg.get("scale"):
         cfg = {**cfg, "scale": next(iter(cfg["scales"]))}
         if len(cfg["scales"]) > 1:
@@ -37,14 +41,15 @@ def parse(stock: Callable, cfg: dict, ch: int, verbose: bool = True) -> tuple[nn
         if cfg.get("activation"):
             Conv.default_act = stock_parse([[-1, 1, "Conv", [8]]])[0][0].act
         for i, row in enumerate(rows):
-            if row[2] not in LAYERS:
-                continue
             try:
+                _check_form(row)
+                if row[2] not in LAYERS:
+                    continue
                 inputs = _input_rows(row, i, LAYERS[row[2]])
                 c1, repeats = _measure(stock_parse, plain[:i], inputs, row[1], widths)
                 ours[i], widths[i] = _build(LAYERS[row[2]], c1, repeats, row[3], cfg)
             except InputError as error:
-                raise InputError(f"{cfg.get('yaml_file', 'Model YAML')}, row {i} {row}: {error}") from error
+                raise InputError(f"{name}, row {i} {row}: {error}") from error
             plain[i] = [inputs[0] if len(inputs) == 1 and i else -1, 1, "Index", [widths[i], 0]]
     finally:
         Conv.default_act = default_act
@@ -67,16 +72,21 @@ def _as_list(value: Any) -> list:
     return value if isinstance(value, list) else [value]
 
 
-def _input_rows(row: list, i: int, kind: type) -> list[int]:
-    """The rows that feed row `i`, counted from 0. The picture is -1."""
+def _check_form(row: list) -> None:
     if len(row) != 4 or not isinstance(row[3], list):
         raise InputError("write it as [from, repeats, module, [arguments]]")
+    if not all(isinstance(number, int) for number in (*_as_list(row[0]), row[1])):
+        raise InputError("`from` and `repeats` must be whole numbers, without quotes")
+
+
+def _input_rows(row: list, i: int, kind: type) -> list[int]:
+    """The rows that feed row `i`, counted from 0. The picture is -1."""
     if isinstance(row[0], list) and _first_parameter(kind).annotation is int:
         raise InputError(f"{row[2]} takes one input, so write `from` as a number such as -1, not as a list")
     if not isinstance(row[0], list) and _first_parameter(kind).annotation == list[int]:
         raise InputError(f"{row[2]} takes several inputs, so write `from` as a list such as [-1, 6]")
     sources = _as_list(row[0])
-    if not sources or any(not isinstance(s, int) or not (-i <= s < i or s == -1) for s in sources):
+    if not sources or not all(-i <= s < i or s == -1 for s in sources):
         raise InputError(f"`from` must name rows before this one, 0 to {i - 1}, or -1 for the last of them")
     return [s + i if s < 0 else s for s in sources]
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from insulator_yolo.evaluation.bootstrap import Estimate, Resamples
 from insulator_yolo.evaluation.coco import Matches
-from insulator_yolo.evaluation.flagging import defect_classes, flagging, threshold_for
+from insulator_yolo.evaluation.flagging import flagging, threshold_for
 
 
 def scene(rng):
@@ -61,9 +61,3 @@ def test_flagging_on_worked_values():
     wanted = result["wanted"]
     assert (wanted["threshold"], wanted["defective_flagged"], wanted["false_alarms_per_100_healthy"]) == (0.1, 0.75, 50)
     assert threshold_for(np.array([0.9, 0]), 1) is None
-
-
-def test_which_classes_are_defects():
-    names = dict(enumerate(["Broken insulator", "insulator", "Good insulator shell", "pollution-flashover"]))
-    assert defect_classes(names, ()) == [0, 3]
-    assert defect_classes(names, ["broken insulator"]) == [0]

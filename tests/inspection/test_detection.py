@@ -4,12 +4,10 @@ from flights import BROKEN, STRING, ColourNetwork, paint
 from hypothesis import given
 from hypothesis import strategies as st
 
-from insulator_yolo import InputError
 from insulator_yolo.inspection import geometry
 from insulator_yolo.inspection.detection import Finder, Look, _agreed_defects
 from insulator_yolo.inspection.frame import Frame
 from insulator_yolo.inspection.network import _suppress
-from insulator_yolo.inspection.roles import class_roles
 
 SIZES = st.tuples(st.integers(10, 9000), st.integers(10, 9000)).map(np.array)
 
@@ -94,22 +92,3 @@ def test_raw_outputs_are_suppressed_within_each_class():
     )
     assert _suppress(raw.T, 0.1).tolist() == [[40, 40, 60, 60, 0.9, 0], [40, 40, 60, 60, 0.7, 1]]
     assert _suppress(raw.T, 0.95).shape == (0, 6)
-
-
-@pytest.mark.parametrize(
-    ("names", "strings", "defects", "expected"),
-    [
-        ("pollution-flashover,broken,insulator,good", (), (), ([2], [0, 1])),
-        ("Broken shell,notbroken-notflashed,No issues,Flashover damage", (), (), ([], [0, 3])),
-        ("kette,bruch,heil", ["Kette"], ["BRUCH"], ([0], [1])),
-        ("insulator,broken,flashover", (), ["broken"], ([0], [1])),
-    ],
-)
-def test_good_discs_are_never_defects(names, strings, defects, expected):
-    assert class_roles(dict(enumerate(names.split(","))), strings, defects) == expected
-
-
-@pytest.mark.parametrize("names", ["kette,bruch", "insulator,broken,nest", "insulator"])
-def test_unknown_class_names_are_refused_with_the_options_that_settle_them(names):
-    with pytest.raises(InputError, match=r"--defect.*--string"):
-        class_roles(dict(enumerate(names.split(","))), (), ())

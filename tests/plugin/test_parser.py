@@ -64,6 +64,7 @@ def test_one_line_registers_a_users_layer():
         ([-1, 1, "FEM", [0.1, 2.5]], "dilation must be of type int"),
         ([-1, 1, "MLLA", [0]], "window must be between"),
         ([-1, 1, "MLLA", 8], r"\[from, repeats, module, \[arguments\]\]"),
+        ([-1, "1", "MLLA", []], "without quotes"),
         ([-1, 1, "CBAM", [16, 4]], "odd"),
         ([-1, 1, "FPA", ["half"]], "ratio must be of type float"),
         ([[0, 1], 1, "Sum", []], r"not widths \[64, 128\]"),
@@ -74,6 +75,19 @@ def test_one_line_registers_a_users_layer():
 def test_a_mistake_names_the_row_and_the_fix(row, fix):
     with pytest.raises(InputError, match=rf"model\.yaml, row 2 .*{fix}"):
         YOLO(write_yaml(rows(row)))
+
+
+@pytest.mark.parametrize(
+    ("row", "keys"),
+    [
+        (["-1", 1, "Conv", [8]], {}),
+        ([-1, 1, "FEM", []], {"nc": "3"}),
+        ([-1, 1, "FEM", []], {"scales": {"n": ["1", 1, 8]}}),
+    ],
+)
+def test_a_quoted_number_is_named_as_the_cause(row, keys):
+    with pytest.raises(InputError, match=r"model\.yaml.*without quotes"):
+        YOLO(write_yaml(rows(row, [-1, 1, "SCAM", []], **keys)))
 
 
 def test_fpa_and_cbam_can_be_taken_out():
