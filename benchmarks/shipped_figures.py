@@ -1,8 +1,9 @@
 """The model card's figures, from the folder that shipped_model.py prepared.
 
-Usage: python benchmarks/shipped_figures.py DATA OUT [--model M.pt] [--parts test sizes cplid int8]
+Usage: python benchmarks/shipped_figures.py DATA OUT [--model M.pt] [--parts test sizes cplid leak int8]
 
 `sizes` scores DATA/full-size, by `predict` and by `inspect`, beside the same photos' small copies.
+`leak` scores the published val pictures, apart for the photos that the model trained on and for the others.
 """
 
 import argparse
@@ -32,13 +33,24 @@ def subset(pictures: list[Path], folder: Path) -> Path:
     return folder / "data.yaml"
 
 
+def show_map50(model: str, name: str, pictures: list[Path], scratch: Path) -> None:
+    scores = evaluate([model], subset(pictures, scratch / name))
+    print(f"{name}, {len(pictures)} pictures: {scores['map50']:.3f}", np.round(scores["map50_interval"], 3))
+
+
+def leak(model: str, data: Path, out: Path, scratch: Path) -> None:
+    published = {picture.name for picture in (data / "insulator-defect/val/img").iterdir()}
+    pictures = [picture for picture in (out / "defects/images").glob("*/*") if picture.name in published]
+    for name, trained in (("trained on", True), ("unseen", False)):
+        show_map50(model, name, [p for p in pictures if (p.parent.name == "train") == trained], scratch)
+
+
 def sizes(model: str, data: Path, out: Path, scratch: Path) -> None:
     large = sorted((data / "full-size/images").iterdir())
     photos = {picture.stem.rstrip("hvd") for picture in large}
     small = [picture for picture in (out / "defects/images/test").iterdir() if picture.stem.rstrip("hvd") in photos]
-    for name, pictures in (("full-size", large), ("small copies", small)):
-        scores = evaluate([model], subset(pictures, scratch / name))
-        print(f"{name}, {len(pictures)} pictures: {scores['map50']:.3f}", np.round(scores["map50_interval"], 3))
+    show_map50(model, "full-size", large, scratch)
+    show_map50(model, "small copies", small, scratch)
     split = Split(scratch / "full-size/data.yaml", "val")
     truth = {path.name: np.insert(rows, 4, 1, 1) for path, rows in zip(split.paths, split.truth)}
     inspect(data / "full-size/images", scratch / "out", model, conf=CONF)
@@ -63,7 +75,7 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path)
     parser.add_argument("--model", default="insulator-n.pt")
-    parser.add_argument("--parts", nargs="+", default=["test", "sizes", "cplid", "int8"])
+    parser.add_argument("--parts", nargs="+", default=["test", "sizes", "cplid", "leak", "int8"])
     args = parser.parse_args()
     with TemporaryDirectory() as scratch:
         for part, folder in (("test", "defects"), ("cplid", "cplid")):
@@ -71,5 +83,7 @@ if __name__ == "__main__":
                 show_evaluation(evaluate([args.model], args.out / folder / "data.yaml", "test"))
         if "sizes" in args.parts:
             sizes(args.model, args.data, args.out, Path(scratch))
+        if "leak" in args.parts:
+            leak(args.model, args.data, args.out, Path(scratch))
         if "int8" in args.parts:
             int8(args.model, args.out, Path(scratch))
