@@ -23,6 +23,17 @@ def test_the_score_is_the_same_alone_in_a_batch_and_from_onnx(ae, photos):
     assert session.run(None, {"images": images.numpy()})[1].tolist() == pytest.approx(alone, rel=1e-3)
 
 
+def test_openvino_and_torchscript_exports_give_the_score_too(ae, photos):
+    import openvino
+
+    model = YOLO(shutil.copy(ae, "ae.pt"))
+    image, expected = network_input(photos[0], model), pytest.approx(anomaly_scores(ae, photos[0]), rel=1e-3)
+    folder, script = (model.export(format=name, imgsz=list(image.shape[2:])) for name in ("openvino", "torchscript"))
+    compiled = openvino.compile_model(f"{folder}/ae.xml", "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    assert compiled(image.numpy())[1].tolist() == expected
+    assert torch.jit.load(script)(image)[1].tolist() == expected
+
+
 def test_more_padding_changes_the_score_little(ae, photos):
     # Both have some, since in so small a picture every cell of P5 feels whether the border is grey or absent.
     model = YOLO(ae)
