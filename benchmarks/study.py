@@ -38,15 +38,22 @@ class Study:
         self.data, self.out, self.recipe = data, out, recipe
         self.lock = FileLock(out / "lock")
 
-    def dataset(self, name: str) -> Path:
-        folder = self.out / "data" / name
+    def can_run(self, row: Row) -> bool:
+        return (self.data / SOURCES[row.data]).exists() and (not row.whole or "crops" in self.recipe)
+
+    def recipe_for(self, row: Row) -> dict:
+        return self.recipe | (dict(crops=None, rect=True) if row.whole else {})
+
+    def dataset(self, row: Row) -> Path:
+        folder, crops = self.out / "data" / row.data, self.recipe_for(row).get("crops")
         with self.lock:
-            if not (file := folder.with_suffix(".yaml")).exists():
-                split = shipped_file("insulator-defect-split.csv") if name == "unseen" else None
-                prepare(self.data / SOURCES[name], folder, split, keep_leaks=name == "published")
+            if not folder.exists():
+                split = shipped_file("insulator-defect-split.csv") if row.data == "unseen" else None
+                prepare(self.data / SOURCES[row.data], folder, split, keep_leaks=row.data == "published")
+            if not (file := folder.with_name(f"{row.data}-{crops or 'whole'}.yaml")).exists():
                 content = YAML.load(folder / "data.yaml")
                 content.setdefault("test", content["val"])  # the published split's copy has no test folder
-                YAML.save(file, content | dict(path=str(folder), crops=self.recipe.get("crops")))
+                YAML.save(file, content | dict(path=str(folder), crops=crops))
         return file
 
     def weights(self, name: str) -> Path:
@@ -57,15 +64,15 @@ class Study:
             if row.change:
                 folder.mkdir(parents=True, exist_ok=True)
                 (cfg := folder / row.model).write_text(shipped_file(row.model).read_text().replace(*row.change))
-            options = {key: value for key, value in self.recipe.items() if key != "crops"}
+            options = {key: value for key, value in self.recipe_for(row).items() if key != "crops"}
             options |= dict(project=self.out, name=name, exist_ok=True, seed=row.seed, val=False, plots=False)
-            YOLO(cfg).train(data=self.dataset(row.data), trainer=Trainer, **options)
+            YOLO(cfg).train(data=self.dataset(row), trainer=Trainer, **options)
         elif (model := YOLO(last)).ckpt["epoch"] >= 0:  # a finished run has -1
             model.train(resume=True, trainer=Trainer)
         return last
 
     def measure(self, row: Row) -> dict:
-        data = self.dataset(row.data)
+        data = self.dataset(row)
         members = [self.weights(name) for name in row.members]
         booster = self.weights(row.booster) if row.booster else None
         start = time.perf_counter()
@@ -81,7 +88,7 @@ class Study:
         else:
             best = max(map(YOLO, members), key=val_map50)
             figures = dict(seconds=0, chosen=best.ckpt["train_args"]["name"]) | score(best, data, iou=IOU)
-        return row._asdict() | dict(recipe=self.recipe, hardware=describe()) | figures
+        return row._asdict() | dict(recipe=self.recipe_for(row), hardware=describe()) | figures
 
 
 def val_map50(model: YOLO) -> float:
@@ -132,7 +139,7 @@ if __name__ == "__main__":
     results = args.results or Path(__file__).with_name("results") / f"study-{args.schedule}.jsonl"
     study = Study(args.data, args.out.resolve() / args.schedule, SCHEDULES[args.schedule])
     for wanted in map(BY_NAME.get, args.only):
-        if wanted.name not in read(results) and (args.data / SOURCES[wanted.data]).exists():
+        if wanted.name not in read(results) and study.can_run(wanted):
             found = study.measure(wanted)
             with study.lock, results.open("a") as file:
                 file.write(f"{json.dumps(found)}\n")

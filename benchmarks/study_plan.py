@@ -21,6 +21,7 @@ class Row(NamedTuple):
     data: str = "unseen"
     seed: int = 0
     change: tuple[str, str] | None = None  # an edit to the model's YAML
+    whole: bool = False  # whole photos of the crops' shape, where the schedule has crops
     members: tuple[str, ...] = ()
     fuse: bool = True  # if not, the member that is best on val, with its duplicates dropped as fusion drops them
     tta: bool = True
@@ -54,6 +55,7 @@ ROWS = [
     Row("ae-no-term", AE, change=("{ae: 1.0}", "{ae: 0.0}")),
     Row("ae-mobilenetv3", "ae-yolo-mobilenetv3.yaml", 0.896),
     Row("yolo11n-published-split", "yolo11n.yaml", 0.894, "published"),
+    Row("yolo11n-whole-photos", "yolo11n.yaml", whole=True),
     Row("yolo26n", "yolo26n.yaml", 0.872),
     Row("yolo11n-cplid", "yolo11n.yaml", 0.877, "cplid"),
     Row("mle-cplid", MLE, 0.921, "cplid"),
@@ -81,6 +83,7 @@ CLAIMS = [
     Claim("CBAM helps AE-YOLO", ("ae",), ("ae-no-cbam",)),
     Claim("The autoencoder term helps AE-YOLO", ("ae",), ("ae-no-term",)),
     Claim("The published split flatters YOLO11n", ("yolo11n-published-split",), SEEDS["yolo11n"]),
+    Claim("Crops beat whole photos", SEEDS["yolo11n"], ("yolo11n-whole-photos",)),
     Claim("MLE-YOLOv11n beats YOLO11n on CPLID", ("mle-cplid",), ("yolo11n-cplid",)),
     Claim("MLE-YOLOv11n beats YOLO11n on IDID", ("mle-idid",), ("yolo11n-idid",)),
 ]
