@@ -107,7 +107,7 @@ def score(model: YOLO, data: Path, **options: float) -> dict:
 def anomaly_figures(file: Path, data: Path) -> dict:
     """AUROC is how often a defective picture has a higher anomaly score than a healthy one. Chance gives 0.5.
 
-    Healthy photos are so few that all splits count. The score is never trained on whether a photo is healthy.
+    Healthy photos are so few that all splits count, the training photos too.
     """
     defective, scores = [], []
     for split in (Split(data, name) for name in ("train", "val", "test")):
