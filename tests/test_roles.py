@@ -15,6 +15,7 @@ def numbered(names):
         ("Broken shell,notbroken-notflashed,No issues,Flashover damage", (), (), ([], [0, 3])),
         ("Strings_,non-defective insulator,Defects,disc", (), (), ([0], [2])),
         ("Broken insulator,insulator,Good insulator shell,pollution-flashover", (), (), ([1], [0, 3])),
+        ("Broken insulator,insulator,Good insulator shell,pollution-flashover", (), ["broken insulator"], ([1], [0])),
         ("kette,bruch,heil", ["Kette"], ["BRUCH"], ([0], [1])),
         ("insulator,broken,flashover", (), ["broken"], ([0], [1])),
     ],
