@@ -7,6 +7,7 @@ import numpy as np
 from study_plan import CLAIMS, ROWS, SEEDS, Claim
 
 from insulator_yolo.evaluation.bootstrap import Estimate
+from insulator_yolo.tables import number
 
 
 def seed_spread(results: dict) -> tuple[float, int]:
@@ -37,10 +38,6 @@ def verdict(gain: Estimate) -> str:
     return "Supported" if low > 0 else "Contradicted" if high < 0 else "Undecided"
 
 
-def shown(value: float, interval: tuple[float, float], sign: str = "") -> str:
-    return "{:{s}.3f} ({:{s}.3f} to {:{s}.3f})".format(value, *interval, s=sign)
-
-
 def print_table(header: list[str], rows: list[list]) -> None:
     for cells in (header, ["---"] * len(header), *rows):
         print(f"| {' | '.join(map(str, cells))} |")
@@ -48,14 +45,14 @@ def print_table(header: list[str], rows: list[list]) -> None:
 
 
 def row_cells(found: dict) -> list:
-    scores = [shown(found[key], found[f"{key}_interval"]) for key in ("map50", "map50_95")]
+    scores = [number(found[key], found[f"{key}_interval"]) for key in ("map50", "map50_95")]
     classes = ", ".join(f"{ap:.2f}" for ap in found["ap50"].values())
     return [f"`{found['name']}`", *scores, classes, found["paper"] or "", round(found["seconds"] / 60) or ""]
 
 
 def report(results: dict, plot: Path) -> None:
     gains = {claim.text: gain for claim in CLAIMS if (gain := difference(claim, results))}
-    cells = [[text, shown(*gain, "+"), verdict(gain)] for text, gain in gains.items()]
+    cells = [[text, number(*gain, "+.3f"), verdict(gain)] for text, gain in gains.items()]
     print_table(["Claim", "Gain in test mAP50", "At this schedule"], cells)
     done = [results[row.name] for row in ROWS if row.name in results]
     header = ["Row", "Test mAP50", "Test mAP50-95", "AP50 by class", "The paper's mAP50", "Minutes"]

@@ -74,14 +74,14 @@ def show_audit(result: "Audit") -> None:
     )
 
 
-def _number(value: float | None, interval: Sequence[float] | None = None, style: str = ".3f") -> str:
+def number(value: float | None, interval: Sequence[float] | None = None, style: str = ".3f") -> str:
     if value is None:
         return "-"
     return f"{value:{style}}" + (f" ({interval[0]:{style}} to {interval[1]:{style}})" if interval else "")
 
 
 def _figure(figures: dict, key: str, style: str = ".3f") -> str:
-    return _number(figures.get(key), figures.get(f"{key}_interval"), style)
+    return number(figures.get(key), figures.get(f"{key}_interval"), style)
 
 
 def _verdict(interval: Sequence[float] | None) -> str:
@@ -93,12 +93,12 @@ def _verdict(interval: Sequence[float] | None) -> str:
 def show_ensemble(result: "BuiltEnsemble") -> None:
     total = sum(result.members.values())
     rows = [
-        (file, _number(score), "equal" if not total else _number(score / total) if score else "left out")
+        (file, number(score), "equal" if not total else number(score / total) if score else "left out")
         for file, score in result.members.items()
     ]
-    show_table(["model", "val mAP50", "weight"], [*rows, (f"{result.file} (ensemble)", _number(result.map50), "")])
+    show_table(["model", "val mAP50", "weight"], [*rows, (f"{result.file} (ensemble)", number(result.map50), "")])
     print(
-        f"Against its best member at iou=0.5: {_number(*result.gain, '+.3f')} at 95%, {_verdict(result.gain.interval)}."
+        f"Against its best member at iou=0.5: {number(*result.gain, '+.3f')} at 95%, {_verdict(result.gain.interval)}."
     )
 
 
@@ -132,7 +132,7 @@ def show_evaluation(result: dict) -> None:
 def _show_flagging(figures: dict, conf: float) -> None:
     wanted = figures["wanted"]
     reached = (
-        f"{_number(wanted['threshold'], style='.4f') if wanted['threshold'] else 'none'}, for {wanted['recall']:.0%}"
+        f"{number(wanted['threshold'], style='.4f') if wanted['threshold'] else 'none'}, for {wanted['recall']:.0%}"
     )
     show_table(
         [
