@@ -24,21 +24,28 @@ DECODED = 128  # pictures kept in memory to draw views from
 STRETCH = 1.35  # the most by which a view changes the aspect ratio
 
 
-def random_pose(zoom: float, turned: bool) -> np.ndarray:
-    """A 2x2 matrix of flips, a stretch and a zoom of up to `zoom` either way, which swaps the axes if `turned`."""
+def random_pose(zoom: float, turned: bool, degrees: float = 0) -> np.ndarray:
+    """A 2x2 matrix of flips, a stretch, and up to `zoom` and `degrees` either way. It swaps the axes if `turned`."""
     size, stretch = zoom ** random.uniform(-1, 1), STRETCH ** random.uniform(-0.5, 0.5)
     matrix = np.diag([random.choice((-1, 1)) * size * stretch, random.choice((-1, 1)) * size / stretch])
+    if degrees:
+        matrix = cv2.getRotationMatrix2D((0, 0), random.uniform(-degrees, degrees), 1)[:, :2] @ matrix
     return matrix[::-1] if turned else matrix
 
 
 def cut(
     picture: np.ndarray, boxes: np.ndarray, pose: np.ndarray, point: np.ndarray, at: np.ndarray, size: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The view of width and height `size` in which `point` lands on `at`, its boxes, and which of them show enough."""
+    """The view of width and height `size` in which `point` lands on `at`, its boxes, and which of them show enough.
+
+    A tilted box bounds the ellipse inside the old one. Bounding its corners would make a round mark's box too large.
+    """
     shift = at - pose @ point
     warp = np.column_stack([pose, shift + pose.sum(1) / 2 - 0.5])  # OpenCV counts from pixel centres
     view = cv2.warpAffine(picture, warp, tuple(size.tolist()), borderValue=(114,) * 4)
-    corners = np.sort(boxes.reshape(-1, 2, 2) @ pose.T + shift, axis=1)
+    centres = (boxes[:, :2] + boxes[:, 2:]) / 2 @ pose.T + shift
+    radii = np.sqrt(((boxes[:, 2:] - boxes[:, :2]) / 2) ** 2 @ (pose**2).T)
+    corners = np.stack([centres - radii, centres + radii], 1)
     inside = corners.clip(0, size)
     whole, shown = np.diff(corners, axis=1)[:, 0], np.diff(inside, axis=1)[:, 0]
     enough = (shown.prod(1) >= 0.4 * whole.prod(1)) | (shown.min(1) >= size.min() / 6)
@@ -79,6 +86,7 @@ class CropDataset(YOLODataset):
 
     def build_transforms(self, hyp: Any) -> Compose:
         self.zoom = max(hyp.scale) if isinstance(hyp.scale, list | tuple) else 1 + hyp.scale
+        self.degrees = hyp.degrees
         self.recolour = RandomHSV(hyp.hsv_h, hyp.hsv_s, hyp.hsv_v)
         return Compose([Format(bgr=hyp.bgr)])
 
@@ -130,7 +138,7 @@ class CropDataset(YOLODataset):
             choices = np.array([[0, 0, *shape]])
         low, high = choices[random.randrange(len(choices))].reshape(2, 2)
         if kind == "crops":
-            pose = random_pose(self.zoom, turned=random.random() < 0.5)
+            pose = random_pose(self.zoom, turned=random.random() < 0.5, degrees=self.degrees)
             return View(picture, boxes, pose, np.random.uniform(low, high), np.random.uniform(0.2, 0.8, 2))
         turned = random.random() < 0.3 if kind == "far" else (high - low).argmax() != tile.argmax()
         return View(picture, boxes, random_pose(self.zoom, turned), (low + high) / 2, np.random.uniform(0.4, 0.6, 2))

@@ -7,10 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from ultralytics import YOLO
+from ultralytics.cfg import get_cfg
 
 from insulator_yolo import InputError, Trainer
 from insulator_yolo.plugin.crop_steps import SILENT
-from insulator_yolo.plugin.crops import cut, random_pose
+from insulator_yolo.plugin.crops import KINDS, CropDataset, cut, random_pose
 
 
 @given(st.integers(0, 9999), st.booleans())
@@ -22,6 +23,24 @@ def test_a_box_stays_on_its_object_in_any_pose(seed, turned):
     view, boxes, kept = cut(picture, box, random_pose(1.5, turned), np.array([95, 55]), at, np.array([96, 64]))
     assert kept.tolist() == [True]
     assert boxes[0] == pytest.approx(Image.fromarray(view[..., 0] > 127).getbbox(), abs=0.6)
+
+
+@given(st.integers(0, 9999), st.booleans())
+def test_a_tilted_box_fits_an_oval_mark(seed, turned):
+    random.seed(seed)
+    y, x = np.mgrid[:120, :200] + 0.5
+    picture = ((((x - 95) / 30) ** 2 + ((y - 55) / 10) ** 2 < 1) * 255).astype(np.uint8)
+    box, pose = np.array([[65.0, 45, 125, 65]]), random_pose(1.5, turned, degrees=45)
+    view, boxes, _ = cut(picture, box, pose, np.array([95, 55]), np.array([64, 64]), np.array([128, 128]))
+    assert pose.all()  # it is tilted
+    assert boxes[0] == pytest.approx(Image.fromarray(view[..., 0] > 127).getbbox(), abs=1.5)
+
+
+def test_degrees_tilts_the_crops_but_not_the_views_of_strings(demo):
+    data, hyp = dict(names=dict(enumerate("abc"))), get_cfg(overrides=dict(degrees=30))
+    dataset = CropDataset(str(demo.parent / "images/test"), side=96, skip_large=True, imgsz=256, data=data, hyp=hyp)
+    tilted = {kind for kind in KINDS if dataset._view(kind, 0, np.array([96, 96]), True).pose.all()}
+    assert tilted == {"crops"}
 
 
 def test_a_sliver_of_a_defect_loses_its_label_but_part_of_a_string_keeps_it():
