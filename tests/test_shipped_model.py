@@ -1,4 +1,6 @@
+import pickletools
 from pathlib import Path
+from zipfile import ZipFile
 
 import torch
 from helpers import QUICK, cli
@@ -13,6 +15,14 @@ def test_it_opens_by_name_and_exports_into_the_working_folder():
     assert (tuple(model.names.values()), model.overrides["imgsz"]) == (BENCHMARK_CLASSES, 832)
     assert shipped_file("insulator-n.pt").stat().st_size < 15_000_000
     assert Path(model.export(format="torchscript", imgsz=64)).resolve() == Path("insulator-n.torchscript").resolve()
+
+
+def test_it_holds_no_path_of_the_machine_that_trained_it():
+    with ZipFile(shipped_file("insulator-n.pt")) as archive:
+        (pickled,) = (archive.read(name) for name in archive.namelist() if name.endswith("data.pkl"))
+    texts = [value for _, value, _ in pickletools.genops(pickled) if isinstance(value, str)]
+    assert "insulator-defect.yaml" in texts
+    assert [text for text in texts if text.startswith("/")] == []
 
 
 def test_it_finds_a_drawn_string_though_it_has_seen_only_photos(photos):
