@@ -30,13 +30,13 @@ class LossSettings:
     l2: float = 0.001
 
     @classmethod
-    def from_yaml(cls_, cfg: dict) -> "LossSettings":
+    def from_yaml(cls_, cfg: dict) -> LossSettings:
         given, keys = cfg.get("loss") or {}, [field.name for field in fields(cls_)]
         try:
             values = {key: float(value) for key, value in given.items()}
             if all(0 <= value < float("inf") for value in values.values()) and values.get("focal_alpha", 0) <= 1:
                 return cls_(**values)
-        except (AttributeError, TypeError, ValueError):
+        except AttributeError, TypeError, ValueError:
             pass
         raise InputError(
             f"{cfg.get('yaml_file', 'Model YAML')}: `loss: {given}` must map some of {', '.join(keys)} "

@@ -62,7 +62,7 @@ class Detector(DetectionModel):
             passes.append(self._descale_pred(self._predict_once(view)[0], flip, scale, x.shape[-2:]))
         return torch.cat(self._clip_augmented(passes), -1), None
 
-    def fuse(self, verbose: bool = True, imgsz: Any = 640) -> "Detector":
+    def fuse(self, verbose: bool = True, imgsz: Any = 640) -> Detector:
         """Ultralytics' fusing, then that of our layers. A layer takes part by having `fold` or `fold_into`."""
         super().fuse(verbose=False)
         for module in list(self.modules()):

@@ -35,7 +35,7 @@ def _show_list(title: str, lines: Sequence[str], rest: str) -> None:
         print(f"  and {len(lines) - MOST_LISTED} more: {rest}")
 
 
-def show_inspection(result: "Inspection") -> None:
+def show_inspection(result: Inspection) -> None:
     print(f"Inspected {result.photos} photos and {result.videos} videos.", end=" ")
     print(f"No insulator was found in {len(result.without_insulator)}. Thermal frames skipped: {len(result.thermal)}.")
     counts = Counter((row["tower"], row["review"]) for row in result.findings)
@@ -49,7 +49,7 @@ def show_inspection(result: "Inspection") -> None:
     print(f"{len(result.findings)} sightings. Open {result.report}")
 
 
-def show_prepared(result: "Prepared") -> None:
+def show_prepared(result: Prepared) -> None:
     print(*result.notes, sep="\n")
     _show_list("Problems", result.problems, "see prepared.json")
     rows = (
@@ -59,7 +59,7 @@ def show_prepared(result: "Prepared") -> None:
     print(f"Wrote {result.data_yaml}. Check the boxes in {result.data_yaml.with_name('samples.jpg')}")
 
 
-def show_audit(result: "Audit") -> None:
+def show_audit(result: Audit) -> None:
     leaked = result.leaked()
     rows = ((split, len(paths), leaked.get(split, "")) for split, paths in result.pictures.items())
     show_table(["split", "pictures", "with a copy in an earlier split"], rows)
@@ -90,7 +90,7 @@ def _verdict(interval: Sequence[float] | None) -> str:
     )
 
 
-def show_ensemble(result: "BuiltEnsemble") -> None:
+def show_ensemble(result: BuiltEnsemble) -> None:
     total = sum(result.members.values())
     rows = [
         (file, number(score), "equal" if not total else number(score / total) if score else "left out")

@@ -33,7 +33,7 @@ def _require_replaceable(out: Path) -> None:
     try:
         written = dict(json.loads((out / RECORD).read_bytes())["files"])
         others = []
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         written, others = {}, [file.name for file in out.glob("*")]
     if others := others or [name for name, stat in _contents(out).items() if written.get(name) != stat]:
         raise InputError(f"{out} holds files that prepare did not write, such as {others[0]}. Give --out a new folder")

@@ -67,7 +67,7 @@ class Ensemble(BaseModel):
         """Ultralytics applies `max_det` to the output by itself."""
         self.agnostic_nms = options.get("agnostic_nms", self.agnostic_nms)
 
-    def fuse(self, verbose: bool = True, imgsz: int = 640) -> "Ensemble":
+    def fuse(self, verbose: bool = True, imgsz: int = 640) -> Ensemble:
         for member in filter(None, [*self.members, self.booster]):
             member.network.fuse(verbose=False)
         return self

@@ -18,7 +18,7 @@ class Estimate(NamedTuple):
     interval: tuple[float, float] | None
 
     @classmethod
-    def of(cls, rounds: np.ndarray) -> "Estimate":
+    def of(cls, rounds: np.ndarray) -> Estimate:
         """From a figure on the real split, followed by that figure on each resample."""
         others = rounds[1:][np.isfinite(rounds[1:])]
         if not np.isfinite(rounds[0]):

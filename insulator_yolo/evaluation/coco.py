@@ -24,7 +24,7 @@ class ClassMatches(NamedTuple):
     truth_ids: np.ndarray  # (G,) in `Matches.truth`
 
 
-def _coco(split: "Split", rows: list[np.ndarray], scored: bool) -> COCO:
+def _coco(split: Split, rows: list[np.ndarray], scored: bool) -> COCO:
     annotations: list[dict] = []
     for picture, boxes in enumerate(rows):
         for x1, y1, x2, y2, *score, label in boxes.tolist():
@@ -53,7 +53,7 @@ def _mean(precision: np.ndarray) -> float | None:
 class Matches:
     """A model's detections on a split, scored by `COCOeval` at its defaults."""
 
-    def __init__(self, split: "Split", detections: list[np.ndarray]) -> None:
+    def __init__(self, split: Split, detections: list[np.ndarray]) -> None:
         with redirect_stdout(io.StringIO()):
             self.truth, self.detections = _coco(split, split.truth, False), _coco(split, detections, True)
             result = COCOeval(self.truth, self.detections, "bbox")

@@ -67,7 +67,7 @@ def _directory(image: Image.Image, tag: int) -> dict:
 def _number(value: Any) -> float | None:
     try:
         return float(value) if math.isfinite(float(value)) else None
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
 
 

@@ -77,7 +77,7 @@ class Finding(NamedTuple):
     seen: int
 
     @classmethod
-    def from_json(cls, row: list) -> "Finding":
+    def from_json(cls, row: list) -> Finding:
         return cls(*row)._replace(box=Box(*row[3]))
 
 
@@ -99,7 +99,7 @@ class Result:
         return json.dumps({key: value for key, value in vars(self).items() if key != "pictures"})
 
     @classmethod
-    def from_json(cls, text: str) -> "Result":
+    def from_json(cls, text: str) -> Result:
         content = json.loads(text)
         content["shots"] = [
             Shot(second, Place(*place), [Box(*box) for box in strings], [Box(*box) for box in defects])

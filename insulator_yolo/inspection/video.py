@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from insulator_yolo.inspection.worker import Worker
 
 
-def inspect_video(item: Item, result: Result, worker: "Worker", reached: Callable[[float], None]) -> None:
+def inspect_video(item: Item, result: Result, worker: Worker, reached: Callable[[float], None]) -> None:
     """Fill in the result."""
     if named_thermal(item.path):
         result.status = THERMAL

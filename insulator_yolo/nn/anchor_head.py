@@ -38,7 +38,7 @@ class AnchorDetect(Detect):
             raise InputError(f"a shared head needs inputs of one width, not {c1}. Project them with Conv rows")
         try:
             sizes = torch.tensor(anchors, dtype=torch.float).view(len(anchors), -1, 2)
-        except (TypeError, ValueError, RuntimeError):
+        except TypeError, ValueError, RuntimeError:
             sizes = torch.empty(0)
         if len(sizes) != len(c1) or not sizes.numel() or sizes.min() <= 0:
             raise InputError(

@@ -87,7 +87,7 @@ class TimmBackbone(nn.Module):
         try:
             with torch.no_grad():
                 found = {level: x.shape[1:] for level, x in self.eval()(torch.zeros(1, self.c1, 64, 96)).items()}
-        except (RuntimeError, AssertionError):
+        except RuntimeError, AssertionError:
             found = {}
         self.train()
         if found != expected:
@@ -142,7 +142,7 @@ class TimmBackbone(nn.Module):
         self._modules = {"network": self.network, "attention": self.attention}  # the optimiser's state is by order
         self._attach_attention()
 
-    def __deepcopy__(self, memo: dict) -> "TimmBackbone":
+    def __deepcopy__(self, memo: dict) -> TimmBackbone:
         """Copy the live network, which is faster than going through the stored form."""
         copy = memo[id(self)] = object.__new__(type(self))
         vars(copy).update(deepcopy(vars(self), memo))

@@ -1,22 +1,19 @@
 """The decorators that make a class usable in model YAMLs and in checkpoints."""
 
-from typing import TypeVar
-
 import torch
 
 from insulator_yolo.errors import InputError
 
-T = TypeVar("T", bound=type)
 LAYERS: dict[str, type] = {}
 
 
-def stored(cls: T) -> T:
+def stored[T: type](cls: T) -> T:
     """Let checkpoints that hold this class open under `ULTRALYTICS_SAFE_LOAD`."""
     torch.serialization.add_safe_globals([cls])
     return cls
 
 
-def layer(cls: T) -> T:
+def layer[T: type](cls: T) -> T:
     """Make a module usable in model YAMLs under its class name.
 
     The constructor's first parameter receives the input width. Annotate it `int` for one input or `list[int]` for

@@ -7,13 +7,11 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
 
 import torch
 
 from insulator_yolo.cores import cores
 
-T = TypeVar("T")
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX = -1, -3, -4  # from glibc's malloc.h
 
 
@@ -66,7 +64,7 @@ def _keep_some_memory() -> None:
         ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 256 << 20)
 
 
-def run_side_by_side(jobs: Sequence[Callable[[], T]]) -> list[T]:
+def run_side_by_side[T](jobs: Sequence[Callable[[], T]]) -> list[T]:
     """The results of inference jobs that share the cores. A small network cannot keep several cores busy by itself."""
     workers = min(cores(), len(jobs))
 

@@ -19,7 +19,7 @@ WATCHED = (
 )
 
 
-def _patch(module: "ModuleType") -> None:
+def _patch(module: ModuleType) -> None:
     from insulator_yolo.plugin import patches
 
     patches.apply(module)
@@ -29,8 +29,8 @@ class _Finder:
     """Lets the other finders locate a watched module, and patches it once it has run."""
 
     def find_spec(
-        self, name: str, path: "Sequence[str] | None" = None, target: "ModuleType | None" = None
-    ) -> "ModuleSpec | None":
+        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
         if name not in WATCHED:
             return None
         later = sys.meta_path[sys.meta_path.index(self) + 1 :]
@@ -40,7 +40,7 @@ class _Finder:
 
             execute = spec.loader.exec_module
 
-            def execute_and_patch(module: "ModuleType") -> None:
+            def execute_and_patch(module: ModuleType) -> None:
                 execute(module)
                 _patch(module)
 
