@@ -23,15 +23,22 @@ def test_the_score_is_the_same_alone_in_a_batch_and_from_onnx(ae, photos):
     assert session.run(None, {"images": images.numpy()})[1].tolist() == pytest.approx(alone, rel=1e-3)
 
 
-def test_openvino_and_torchscript_exports_give_the_score_too(ae, photos):
+def test_an_openvino_export_gives_the_score_too(ae, photos):
     import openvino
 
     model = YOLO(shutil.copy(ae, "ae.pt"))
     image, expected = network_input(photos[0], model), pytest.approx(anomaly_scores(ae, photos[0]), rel=1e-3)
-    folder, script = (model.export(format=name, imgsz=list(image.shape[2:])) for name in ("openvino", "torchscript"))
+    folder = model.export(format="openvino", imgsz=list(image.shape[2:]))
     compiled = openvino.compile_model(f"{folder}/ae.xml", "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
     assert compiled(image.numpy())[1].tolist() == expected
-    assert torch.jit.load(script)(image)[1].tolist() == expected
+
+
+@pytest.mark.skipif(not hasattr(torch.jit, "load"), reason="needs a PyTorch before 2.16")
+def test_a_torchscript_export_gives_the_score_too(ae, photos):
+    model = YOLO(shutil.copy(ae, "ae.pt"))
+    image = network_input(photos[0], model)
+    script = model.export(format="torchscript", imgsz=list(image.shape[2:]))
+    assert torch.jit.load(script)(image)[1].tolist() == pytest.approx(anomaly_scores(ae, photos[0]), rel=1e-3)
 
 
 def test_more_padding_changes_the_score_little(ae, photos):

@@ -10,6 +10,11 @@ from insulator_yolo.errors import InputError
 from insulator_yolo.nn.registry import layer, require_range
 
 
+def global_max(x: Tensor) -> Tensor:
+    """(B, C, H, W) to (B, C, 1, 1). It takes one axis at a time, since NCNN's converter drops a maximum over two."""
+    return x.amax(2, keepdim=True).amax(3, keepdim=True)
+
+
 @layer
 class CBAM(nn.Module):
     """A channel gate from a shared MLP over average and max pooling, then a spatial gate.
@@ -33,6 +38,6 @@ class CBAM(nn.Module):
         nn.init.zeros_(self.spatial.weight)
 
     def forward(self, x: Tensor) -> Tensor:
-        hidden = self.squeeze(x.mean((2, 3), keepdim=True)).relu() + self.squeeze(x.amax((2, 3), keepdim=True)).relu()
+        hidden = self.squeeze(x.mean((2, 3), keepdim=True)).relu() + self.squeeze(global_max(x)).relu()
         x = x * (2 * self.excite(hidden).sigmoid())
         return x * (2 * self.spatial(torch.cat([x.mean(1, keepdim=True), x.amax(1, keepdim=True)], 1)).sigmoid())

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from ultralytics.nn.modules import Concat, Conv
 
 from insulator_yolo.errors import InputError
+from insulator_yolo.nn.cbam import global_max
 from insulator_yolo.nn.registry import layer, require_range
 
 
@@ -95,7 +96,7 @@ class SCAM(nn.Module):
         b, c, h, w = x.shape
         flat, factors = x.flatten(2), getattr(self, "factors", 1)  # (B, C, HW) and (1, C, 1, 1)
         probes = []
-        for pooled in (x.amax((2, 3), keepdim=True), x.mean((2, 3), keepdim=True)):
+        for pooled in (global_max(x), x.mean((2, 3), keepdim=True)):
             probe = F.conv_transpose2d((pooled * factors).softmax(1), self.value.weight, groups=self.value.groups)
             probes.append((probe * factors).reshape(b, 1, c))
         gate = self.gate((torch.cat(probes, 1) @ flat).reshape(b, 2, h, w)).sigmoid()  # (B, 1, H, W)

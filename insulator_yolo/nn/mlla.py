@@ -68,7 +68,7 @@ class MLLA(nn.Module):
         neighbours, exists = serpentine_neighbours(rows, columns, x.device)  # (N, 3)
         real = windows(torch.ones(1, 1, h, w, device=x.device))[0, neighbours] * exists[:, :, None, None]
         mask = (1 - real.reshape(-1, 1, 3 * size * size).repeat(1, heads, 1)).reshape(1, -1, 1, 3 * size * size)
-        mask = torch.tensor(mask.tolist()) if self.fixed_size else mask.type_as(x)
+        mask = torch.tensor(mask.tolist(), device=x.device) if self.fixed_size else mask.type_as(x)
         wanted = (neighbours[:, None] * heads + torch.arange(heads, device=x.device)[:, None]).flatten()
 
         tokens = windows(self.stem(x))

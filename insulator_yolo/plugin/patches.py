@@ -11,6 +11,7 @@ from typing import Any
 
 from insulator_yolo.errors import InputError, missing
 from insulator_yolo.plugin import compatibility
+from insulator_yolo.plugin.replacing import replaced
 from insulator_yolo.shipped import shipped_file, user_or_shipped
 
 
@@ -94,12 +95,34 @@ def _name_missing_extra(stock: Callable, exporter: Any, model: Any = None) -> An
         raise
 
 
-def _check_ncnn(stock: Callable, exporter: Any, *args: Any, **kwargs: Any) -> Any:
+def _export_openvino(stock: Callable, exporter: Any, *args: Any, **kwargs: Any) -> Any:
+    """A stock model takes our route only where Ultralytics' own cannot run, so that `inspect` is fast with any."""
+    from insulator_yolo.plugin import export
+
+    if export.HAS_TORCHSCRIPT and not compatibility.is_our_model(exporter.model):
+        return stock(exporter, *args, **kwargs)
+    with replaced("ultralytics.utils.export.openvino", "torch2openvino", export.to_openvino):
+        return stock(exporter, *args, **kwargs)
+
+
+def _export_ncnn(stock: Callable, exporter: Any, *args: Any, **kwargs: Any) -> Any:
     if not compatibility.is_our_model(exporter.model):
         return stock(exporter, *args, **kwargs)
-    from insulator_yolo.plugin.export import export_ncnn
+    from insulator_yolo.plugin import export
 
-    return export_ncnn(stock, exporter, *args, **kwargs)
+    with replaced("ultralytics.utils.export.ncnn", "torch2ncnn", export.to_ncnn):
+        return stock(exporter, *args, **kwargs)
+
+
+def _export_torchscript(stock: Callable, exporter: Any, *args: Any, **kwargs: Any) -> Any:
+    from insulator_yolo.plugin import export
+
+    if not export.HAS_TORCHSCRIPT and compatibility.is_our_model(exporter.model):
+        raise InputError(
+            "TorchScript export needs a PyTorch before 2.16, which removed it. "
+            "Run pip install 'torch<2.16' torchvision, or use format=onnx"
+        )
+    return stock(exporter, *args, **kwargs)
 
 
 def _load_imagenet(stock: Callable, trainer: Any) -> Any:
@@ -132,7 +155,12 @@ PATCHES: dict[str, list[tuple[str, Callable]]] = {
     ],
     "ultralytics.engine.trainer": [("BaseTrainer.setup_model", _load_imagenet)],
     "ultralytics.nn.backends.pytorch": [("PyTorchBackend.load_model", _predict_fast)],
-    "ultralytics.engine.exporter": [("Exporter.__call__", _name_missing_extra), ("Exporter.export_ncnn", _check_ncnn)],
+    "ultralytics.engine.exporter": [
+        ("Exporter.__call__", _name_missing_extra),
+        ("Exporter.export_openvino", _export_openvino),
+        ("Exporter.export_ncnn", _export_ncnn),
+        ("Exporter.export_torchscript", _export_torchscript),
+    ],
 }
 MISSING: list[str] = []  # names that this version of Ultralytics lacks, reported when one of our models is built
 

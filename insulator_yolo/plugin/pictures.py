@@ -5,10 +5,11 @@ It saves a JPEG again if any byte follows the end marker, as in many drone photo
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from unittest.mock import patch
 
 from ultralytics.data import utils
 from ultralytics.utils.patches import imread
+
+from insulator_yolo.plugin.replacing import replaced
 
 
 @contextmanager
@@ -22,5 +23,8 @@ def keep_pictures() -> Iterator[None]:
             raise ValueError("the JPEG is truncated")
         return "", shape
 
-    with patch.multiple(utils, check_image=check_image, _replace_image=lambda *_: None):
+    with (
+        replaced(utils.__name__, "check_image", check_image),
+        replaced(utils.__name__, "_replace_image", lambda *_: None),
+    ):
         yield

@@ -3,9 +3,10 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from unittest.mock import patch
 
 from ultralytics.utils import LOGGER
+
+from insulator_yolo.plugin.replacing import replaced
 
 
 @contextmanager
@@ -14,7 +15,7 @@ def quiet() -> Iterator[None]:
     level = LOGGER.level
     LOGGER.setLevel(max(level, logging.WARNING))
     try:
-        with patch("ultralytics.data.utils.check_font"):
+        with replaced("ultralytics.data.utils", "check_font", lambda *_: None):
             yield
     finally:
         LOGGER.setLevel(level)
