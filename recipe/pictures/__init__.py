@@ -1,0 +1,1 @@
+"""Training pictures: sprites pasted among steelwork on real backgrounds, and crops of real photos."""

@@ -1,0 +1,178 @@
+"""Sheets of composed pictures. Each sprite is used hundreds of times, at other sizes and in other surroundings.
+
+Close sheets are grids of small views of defects, fittings and healthy discs, which teach the most for their pixels.
+Wide sheets show whole strings, or none, as the overviews and close looks of `inspect` do.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from scipy.spatial.transform import Rotation
+
+from recipe.chance import log_uniform, pick
+from recipe.classes import STRING
+from recipe.pictures import clutter
+from recipe.pictures.backgrounds import Backgrounds
+from recipe.pictures.camera import photograph
+from recipe.pictures.labelled import Box, Labelled, side_by_side, stacked
+from recipe.pictures.scene import LEAST_VISIBLE, Pose, Scene
+from recipe.sprite import Sprite
+
+
+class Grid(NamedTuple):
+    """A sheet's columns and rows, and the range of disc diameters in its views, in pixels."""
+
+    columns: int
+    rows: int
+    diameters: tuple[float, float]
+
+
+SHEET = (768, 448)
+CLOSE_GRIDS = {Grid(6, 4, (14, 30)): 0.4, Grid(5, 3, (22, 44)): 0.35, Grid(4, 2, (34, 76)): 0.25}
+WIDE_GRIDS = {
+    Grid(1, 1, (16, 50)): 0.15,
+    Grid(1, 2, (14, 44)): 0.25,
+    Grid(2, 1, (12, 32)): 0.15,
+    Grid(3, 2, (7, 20)): 0.3,
+    Grid(4, 3, (5, 12)): 0.15,
+}
+SUBJECTS = {"defect": 0.66, "end": 0.18, "disc": 0.16}
+ASSEMBLIES_IN_WIDE_VIEW = {0: 0.14, 1: 0.4, 2: 0.3, 3: 0.16}
+SECOND_ASSEMBLY_SHARE = 0.12
+SCALES = {"glass": (0, 1.6), "porcelain": (0.35, 1.5), "composite": (0, 1.5)}  # at which a sprite suits a close view
+
+
+class Composer:
+    """Draws labelled sheets from sprites and backgrounds."""
+
+    def __init__(self, sprites: list[Sprite], backgrounds: Backgrounds) -> None:
+        self.sprites = sprites
+        self.backgrounds = backgrounds
+
+    def close_sheet(self, rng: Generator, size: tuple[int, int] = SHEET, grid: Grid | None = None) -> Labelled:
+        """Draw a sheet of close views. A piece of a string is neither a string nor background, so it is ignored."""
+        sheet = self._sheet(rng, size, grid or pick(rng, CLOSE_GRIDS), is_close=True)
+        sheet.boxes = [box for box in sheet.boxes if box.kind != STRING]
+        sheet.ignored.append(Box(STRING, 0, 0, *size))
+        return sheet
+
+    def wide_sheet(self, rng: Generator) -> Labelled:
+        """Draw a sheet of wide views."""
+        return self._sheet(rng, SHEET, pick(rng, WIDE_GRIDS), is_close=False)
+
+    def _sheet(self, rng: Generator, size: tuple[int, int], grid: Grid, is_close: bool) -> Labelled:
+        widths = np.diff(np.linspace(0, size[0], grid.columns + 1, dtype=int)).tolist()
+        heights = np.diff(np.linspace(0, size[1], grid.rows + 1, dtype=int)).tolist()
+        rows = []
+        for height in heights:
+            views = [self._view(rng, (width, height), grid, is_close) for width in widths]
+            rows.append(side_by_side(views))
+        return stacked(rows)
+
+    def _view(self, rng: Generator, size: tuple[int, int], grid: Grid, is_close: bool) -> Labelled:
+        diameter = log_uniform(rng, *grid.diameters)
+        steel = clutter.draw_steel_colour(rng)
+        scene = Scene(self.backgrounds.draw(rng, size))
+        scene.add_layer(_clutter_behind(rng, size, steel, diameter))
+        if is_close:
+            if rng.random() < SECOND_ASSEMBLY_SHARE:
+                self._add_whole(rng, scene, diameter * rng.uniform(0.4, 1))
+            self._add_close(rng, scene, diameter)
+        else:
+            for _ in range(pick(rng, ASSEMBLIES_IN_WIDE_VIEW)):
+                self._add_whole(rng, scene, diameter * rng.uniform(0.7, 1.15))
+        scene.add_layer(_clutter_in_front(rng, size, steel, diameter))
+        view = scene.labelled()
+        view.pixels = photograph(rng, view.pixels)
+        view.ignore_featureless()
+        return view
+
+    def _add_close(self, rng: Generator, scene: Scene, diameter: float) -> None:
+        sprite = self._sprite_for(rng, diameter)
+        target = rng.uniform(0.25, 0.75, 2) * scene.size
+        _paste(rng, scene, sprite, _draw_subject(rng, sprite), target, diameter, rng.uniform(0, 360))
+
+    def _add_whole(self, rng: Generator, scene: Scene, diameter: float) -> None:
+        sprite = self.sprites[rng.integers(len(self.sprites))]
+        width, height = scene.size
+        degrees = rng.normal(rng.choice([0, 180]), 20) if width > 2 * height else rng.uniform(0, 360)
+        target = rng.uniform(0.15, 0.85, 2) * scene.size
+        _paste(rng, scene, sprite, sprite.centres.mean((0, 1)), target, diameter, degrees)
+
+    def _sprite_for(self, rng: Generator, diameter: float) -> Sprite:
+        """A sprite that is sharp enough for this diameter, and whose damage would show at it."""
+        for index in rng.integers(len(self.sprites), size=20):
+            sprite = self.sprites[index]
+            least, most = SCALES[sprite.material]
+            if least <= diameter / sprite.diameter <= most:
+                break
+        return sprite
+
+
+def _draw_subject(rng: Generator, sprite: Sprite) -> np.ndarray:
+    """The point of a sprite that a close view is about."""
+    subject = pick(rng, SUBJECTS)
+    thresholds = [LEAST_VISIBLE[kind] for kind in sprite.defect_classes]
+    outlines = sprite.defect_outlines[sprite.defect_visibility >= thresholds]
+    if subject == "defect" and len(outlines):
+        return rng.choice(outlines).mean(0)
+    if subject == "end":
+        end, other_end = rng.permutation(rng.choice(sprite.axes))
+        outwards = (end - other_end) / np.linalg.norm(end - other_end)
+        return end + outwards * sprite.diameter * rng.uniform(0, 1.5)
+    return rng.choice(rng.choice(sprite.centres))
+
+
+def _paste(
+    rng: Generator,
+    scene: Scene,
+    sprite: Sprite,
+    anchor: np.ndarray,
+    target: np.ndarray,
+    diameter: float,
+    degrees: float,
+) -> None:
+    pose = Pose(tuple(anchor), tuple(target), diameter / sprite.diameter, degrees, mirrored=rng.random() < 0.5)
+    scene.add_sprite(sprite, pose, _draw_colour_matrix(rng, sprite))
+
+
+def _draw_colour_matrix(rng: Generator, sprite: Sprite) -> np.ndarray:
+    """A change of hue, saturation and brightness. Some glass also lets a little of the background through."""
+    grey = np.full((3, 3), 1 / 3)
+    hue = Rotation.from_rotvec(np.full(3, rng.normal(0, 0.12))).as_matrix()
+    saturation = grey + log_uniform(rng, 0.6, 1.6) * (np.eye(3) - grey)
+    matrix = np.eye(4)
+    contrast = log_uniform(rng, 0.95, 1.45)
+    matrix[:3, :3] = hue @ saturation * contrast * log_uniform(rng, 0.85, 1.15)
+    matrix[:3, 3] = 0.6 * (1 - contrast)  # about a light grey
+    if sprite.material == "glass" and rng.random() < 0.3:
+        matrix *= rng.uniform(0.8, 1)
+    return matrix
+
+
+def _clutter_behind(rng: Generator, size: tuple[int, int], steel: np.ndarray, diameter: float) -> np.ndarray:
+    layer = np.zeros((*size[::-1], 4), np.uint8)
+    crowding = min(max(size) / diameter / 20, 2)  # a wide view has room for more
+    for _ in range(rng.poisson(0.5 * crowding)):
+        clutter.add_vehicle(rng, layer, log_uniform(rng, 14, 90))
+    for _ in range(rng.poisson(0.25 * crowding)):
+        clutter.add_fence(rng, layer, log_uniform(rng, 4, 24))
+    for _ in range(pick(rng, {0: 0.62, 1: 0.23, 2: 0.1, 3: 0.05})):
+        clutter.add_lattice(rng, layer, steel, max(diameter * log_uniform(rng, 0.12, 0.7), 1.5))
+    if rng.random() < 0.12:
+        clutter.add_bar(rng, layer, steel, diameter * rng.uniform(0.6, 2.5))
+    if rng.random() < 0.3:
+        clutter.add_wires(rng, layer, diameter * rng.uniform(0.02, 0.1))
+    return layer
+
+
+def _clutter_in_front(rng: Generator, size: tuple[int, int], steel: np.ndarray, diameter: float) -> np.ndarray:
+    layer = np.zeros((*size[::-1], 4), np.uint8)
+    if rng.random() < 0.09:
+        clutter.add_lattice(rng, layer, steel, max(diameter * log_uniform(rng, 0.2, 0.7), 1.5))
+    for _ in range(pick(rng, {0: 0.72, 1: 0.18, 2: 0.07, 4: 0.03})):
+        clutter.add_bar(rng, layer, steel, diameter * log_uniform(rng, 0.12, 0.9))
+    if rng.random() < 0.15:
+        clutter.add_wires(rng, layer, diameter * rng.uniform(0.03, 0.14))
+    return layer
