@@ -12,7 +12,7 @@ names:
   1: broken
   2: insulator
 
-url: https://figshare.com/ndownloader/files/37587370
+url: https://ndownloader.figshare.com/files/37587370
 download: |
   from insulator_yolo.datasets.download import download
 

@@ -1,7 +1,10 @@
 """Write one dataset as each labelling tool would. A sample is (split, stem, [(class, x1, y1, x2, y2), ...])."""
 
+import csv
+import io
 import json
 from pathlib import Path
+from urllib.parse import quote
 
 import numpy as np
 import yaml
@@ -187,17 +190,153 @@ def idid(root, samples):
     put(root / "Train/labels_v1.2.json", entries)
 
 
-WITH_SPLITS = [
-    ultralytics_yolo,
-    roboflow_yolo,
-    cvat_yolo,
-    roboflow_coco,
-    cvat_coco,
-    cvat_voc,
-    careless_voc,
-    supervisely,
-]
-WRITERS = [*WITH_SPLITS, label_studio_yolo, label_studio_coco, cplid, idid]
+def labelme_content(image_path, shapes):
+    return {"version": "5.5.0", "shapes": shapes, "imagePath": image_path, "imageWidth": W, "imageHeight": H}
+
+
+def labelme_rectangles(boxes):
+    """Each is dragged from its bottom left corner."""
+    return [{"label": n, "points": [[a, d], [c, b]], "shape_type": "rectangle"} for n, a, b, c, d in boxes]
+
+
+def labelme(root, samples):
+    for split, stem, boxes in samples:
+        picture(root / f"{split}/{stem}.jpg")
+        put(root / f"{split}/{stem}.json", labelme_content(f"{Path(stem).name}.jpg", labelme_rectangles(boxes)))
+
+
+def labelme_apart(root, samples):
+    """Saved on Windows, to another folder."""
+    for split, stem, boxes in samples:
+        picture(root / f"{split}_photos/{stem}.jpg")
+        image_path = f"../{split}_photos/{stem}.jpg".replace("/", "\\")
+        put(root / f"{split}_json/{stem}.json", labelme_content(image_path, labelme_rectangles(boxes)))
+
+
+def labelme_voc(root, samples):
+    for _, stem, boxes in samples:
+        picture(root / f"JPEGImages/{stem}.jpg")
+        picture(root / f"AnnotationsVisualization/{stem}.jpg", "drawn on")
+        put(root / f"Annotations/{stem}.xml", voc_text(f"{stem}.jpg", boxes))
+
+
+def cvat_image(name, shapes, more=""):
+    return f'<image name="{name}" width="{W}" height="{H}" {more}>{shapes}</image>'
+
+
+def cvat_project(root, samples):
+    images = ""
+    for split, stem, boxes in samples:
+        picture(root / f"images/{split.title()}/{stem}.jpg")
+        shapes = "".join(f'<box label="{n}" xtl="{a}" ytl="{b}" xbr="{c}" ybr="{d}"/>' for n, a, b, c, d in boxes)
+        images += cvat_image(f"{stem}.jpg", shapes + '<tag label="sunny"/>', f'subset="{split.title()}"')
+    labels = "".join(f"<label><name>{name}</name><type>any</type></label>" for name in NAMES)
+    labels += "<label><name>sunny</name><type>tag</type></label>"
+    meta = f"<meta><project><labels>{labels}</labels></project></meta>"
+    put(root / "annotations.xml", f"<annotations><version>1.1</version>{meta}{images}</annotations>")
+
+
+def uploaded(stem, number=0):
+    """The name that Label Studio gives an upload."""
+    return f"0a1b2c{number:02x}-{Path(stem).name.replace(' ', '_')}"
+
+
+def label_studio_region(name, left, top, right, bottom, **more):
+    place = {"x": left / W * 100, "y": top / H * 100}
+    size = {"width": (right - left) / W * 100, "height": (bottom - top) / H * 100}
+    return place | size | {"rotation": 0, "rectanglelabels": [name]} | more
+
+
+def label_studio_task(url, regions):
+    results = [{"original_width": W, "original_height": H, "value": region} for region in regions]
+    return {"id": 1, "data": {"image": url}, "annotations": [{"was_cancelled": False, "result": results}]}
+
+
+def label_studio_json(root, samples):
+    tasks = []
+    for number, (_, stem, boxes) in enumerate(samples):
+        picture(root / f"photos/{stem}.jpg")
+        regions = [label_studio_region(*box) for box in boxes]
+        tasks.append(label_studio_task(f"/data/upload/3/{uploaded(stem, number)}.jpg", regions))
+    put(root / "project-3-at-2026-05-01.json", tasks)
+
+
+def label_studio_records(root, samples):
+    """The short form, for pictures in local storage."""
+    records = []
+    for number, (split, stem, boxes) in enumerate(samples, 1):
+        picture(root / f"{split}/{stem}.jpg")
+        regions = [label_studio_region(*box, original_width=W, original_height=H) for box in boxes]
+        url = "/data/local-files/?d=" + quote(f"drive/{split}/{stem}.jpg")
+        records.append({"annotation_id": number, "id": number, "image": url, "label": regions})
+    return records
+
+
+def label_studio_min(root, samples):
+    put(root / "export.json", label_studio_records(root, samples))
+
+
+def csv_text(rows):
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
+    return text.getvalue()
+
+
+def label_studio_csv(root, samples):
+    records = [record | {"label": json.dumps(record["label"])} for record in label_studio_records(root, samples)]
+    put(root / "export.csv", csv_text([records[0].keys(), *(record.values() for record in records)]))
+
+
+def label_studio_prefixed(root, samples):
+    """Exported without pictures, which the user then copied in."""
+    for number, (_, stem, boxes) in enumerate(samples):
+        picture(root / f"images/{stem}.jpg")
+        put(root / f"labels/{'5e6f7a8b__' * (number % 2)}{uploaded(stem, number)}.txt", yolo_text(boxes))
+    put(root / "classes.txt", "\n".join(NAMES))
+
+
+def roboflow_csv(root, samples):
+    for split, part in by_split(samples):
+        rows = [("filename", "width", "height", "class", "xmin", "ymin", "xmax", "ymax"), ()]
+        for _, stem, boxes in part:
+            picture(root / f"{roboflow(split)}/{stem}.jpg")
+            rows += [(f"{stem}.jpg", W, H, *box) for box in boxes or [("",) * 5]]
+        put(root / f"{roboflow(split)}/_annotations.csv", csv_text(rows))
+
+
+def retinanet_csv(root, samples):
+    for split, part in by_split(samples):
+        rows = []
+        for _, stem, boxes in part:
+            picture(root / f"{roboflow(split)}/{stem}.jpg")
+            rows += [(f"{stem}.jpg", *corners, name) for name, *corners in boxes or [("",) * 5]]
+        put(root / f"{roboflow(split)}/_annotations.csv", csv_text(rows))
+
+
+def yolo_pose(root, samples):
+    for split, stem, boxes in samples:
+        picture(root / f"images/{split}/{stem}.jpg")
+        rows = [f"{row} 0.5 0.5 0 0" for row in yolo_text(boxes).splitlines()]
+        put(root / f"labels/{split}/{stem}.txt", "\n".join(rows))
+    put(root / "data.yaml", f"kpt_shape: [2, 2]\nnames: {NAMES}")
+
+
+def yolo_lists(root, samples):
+    """Only the YAML says which list is which split, and every path is another machine's."""
+    lists = {"train": "first.txt", "val": "second.txt", "test": "third.txt"}
+    for split, part in by_split(samples):
+        put(root / "lists" / lists[split], "\r\n".join(f"D:\\work\\images\\{stem}.jpg" for _, stem, _ in part))
+    for _, stem, boxes in samples:
+        picture(root / f"images/{stem}.jpg")
+        put(root / f"labels/{stem}.txt", yolo_text(boxes))
+    entries = {split: f"lists\\{name}" for split, name in lists.items()}
+    put(root / "data.yaml", yaml.safe_dump({"path": "D:\\work", **entries, "names": NAMES}))
+
+
+WITH_SPLIT_FOLDERS = [ultralytics_yolo, roboflow_yolo, yolo_pose, roboflow_coco, careless_voc, supervisely, labelme]
+WITH_SPLIT_FOLDERS += [labelme_apart, cvat_project, label_studio_min, label_studio_csv, roboflow_csv, retinanet_csv]
+WITH_SPLITS = [*WITH_SPLIT_FOLDERS, cvat_yolo, cvat_coco, cvat_voc, yolo_lists]
+WITH_UPLOAD_NAMES = [label_studio_json, label_studio_prefixed]
+WRITERS = [*WITH_SPLITS, *WITH_UPLOAD_NAMES, label_studio_yolo, label_studio_coco, labelme_voc, cplid, idid]
 
 
 def read_back(out, size=SIZE):

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from insulator_yolo.datasets.copies import copies_between, fingerprints
 from insulator_yolo.datasets.data_yaml import class_names, label_file, load_yaml, split_pictures
-from insulator_yolo.datasets.readers.yolo import is_list, parse_line
-from insulator_yolo.datasets.records import box_fault
+from insulator_yolo.datasets.readers.yolo import is_list
+from insulator_yolo.datasets.shapes import box_fault
+from insulator_yolo.datasets.yolo_rows import parse_row, row_corners
 from insulator_yolo.pictures import files_in
 from insulator_yolo.sheets import Tile, draw_sheet
 from insulator_yolo.shipped import shipped_file
@@ -75,12 +76,13 @@ def audit(data: str | Path) -> Audit:
     ]
     problems = [Problem("corrupt file", paths[i], error.removeprefix(f"{paths[i]}: ")) for i, error in errors.items()]
     labels = {label_file(path): path for path in paths}
+    pose = bool(content.get("kpt_shape"))
     for label, path in labels.items():
-        problems += _label_problems(label, names) if label.is_file() else [Problem(BACKGROUND, path)]
+        problems += _label_problems(label, names, pose) if label.is_file() else [Problem(BACKGROUND, path)]
     return Audit(splits, leaks, [*problems, *_orphans(labels)])
 
 
-def _label_problems(file: Path, names: dict[int, str]) -> Iterator[Problem]:
+def _label_problems(file: Path, names: dict[int, str], pose: bool) -> Iterator[Problem]:
     try:
         lines = file.read_text(encoding="utf-8-sig").splitlines()
     except (OSError, UnicodeError) as error:
@@ -92,7 +94,8 @@ def _label_problems(file: Path, names: dict[int, str]) -> Iterator[Problem]:
             continue
         where = f"line {number}: {line[:60]}"
         try:
-            label, corners = parse_line(line)
+            label, values = parse_row(line)
+            corners = row_corners(values, pose)
         except ValueError as error:
             yield Problem("corrupt file", file, f"line {number}: {error}")
             continue

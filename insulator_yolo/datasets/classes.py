@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from insulator_yolo.datasets.names import fold
 from insulator_yolo.datasets.records import BENCHMARK_CLASSES, Picture
-from insulator_yolo.datasets.source import fold
 from insulator_yolo.errors import InputError
 
 
@@ -33,6 +33,7 @@ def merge_classes(
     for picture in pictures:
         boxes = (box._replace(name=final[box.name]) for box in picture.boxes if box.name in final)
         picture.boxes = list(dict.fromkeys(boxes))
+        picture.unchecked = {final[name] for name in picture.unchecked if name in final}
     if not any(picture.boxes for picture in pictures):
         raise InputError("No box is left to train on")
     if wanted:

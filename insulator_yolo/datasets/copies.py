@@ -87,13 +87,24 @@ def copies_between(these: np.ndarray, those: np.ndarray, most: int = 16) -> Iter
         yield from ((i, int(found[j])) for j in np.argsort(-alike, kind="stable")[:most] if alike[j] >= SAME_PHOTO)
 
 
-def group_copies(prints: np.ndarray, known: Sequence[object] | None = None) -> np.ndarray:
-    """For each picture, the index of the first that shows the same photo. Equal values in `known` also join."""
-    first: dict = {}
-    groups = np.array([first.setdefault(key, i) for i, key in enumerate(known or range(len(prints)))], int)
+def group_copies(prints: np.ndarray) -> np.ndarray:
+    """For each picture, the index of the first that shows the same photo."""
+    groups = np.arange(len(prints))
     for i, found in _candidates(prints, prints):
         found = found[groups[found] != groups[i]]
         joined = {groups[i], *groups[found[similarity(prints[i], prints[found]) >= SAME_PHOTO]]}
         for group in joined - {min(joined)}:
             groups[groups == group] = min(joined)
     return groups
+
+
+def join_groups(groups: np.ndarray, keys: Sequence[object]) -> list[int]:
+    """A group number for each picture, once the groups of pictures with equal keys are joined."""
+    from scipy.cluster.hierarchy import DisjointSet  # slow to import, and `audit` has no use for it
+
+    joined = DisjointSet(range(len(groups)))
+    first: dict[object, int] = {}
+    for i, key in enumerate(keys):
+        joined.merge(i, int(groups[i]))
+        joined.merge(i, first.setdefault(key, i))
+    return [joined[i] for i in range(len(groups))]

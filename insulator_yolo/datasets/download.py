@@ -1,5 +1,7 @@
 """What our data YAMLs run when their dataset is missing."""
 
+import zipfile
+from http.client import HTTPException
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,17 +14,39 @@ from insulator_yolo.tables import show_prepared
 
 
 def download(data: dict, split: str | None = None) -> None:
-    """Fetch the zip at the YAML's `url`, and prepare it into its `path`. `split` names a split file that we ship."""
+    """Fetch a data YAML's zip and prepare it. A failure leaves nothing behind.
+
+    Args:
+        data: The YAML's keys. The zip is at its `url`, and the dataset goes to its `path`.
+        split: The name of a split file that we ship.
+    """
     out = Path(data["path"])
+    names = list(data["names"].values())
+    split_file = shipped_file(split) if split else None
     out.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".download-", dir=out.parent) as folder:
         file = Path(folder, f"{out.name}.zip")
         try:
             download_url_to_file(data["url"], str(file))
-        except OSError as error:
+            _require_zip(file)
+            result = prepare(file, out, split_file, names=names)
+        except (OSError, HTTPException, InputError) as error:
+            command = f'insulator-yolo prepare {file.name} --out "{out}" --names {",".join(names)}'
+            if split_file:
+                command += f' --split "{split_file}"'
             raise InputError(
-                f"{data['url']} could not be downloaded: {error}. Fetch it another way, then run: insulator-yolo "
-                f"prepare {file.name} --out {out}" + (f" --split {shipped_file(split)}" if split else "")
+                f"{data['url']} could not be downloaded and prepared: {error}. "
+                f"Open that address in a browser, save the file as {file.name}, and run: {command}"
             ) from error
-        result = prepare(file, out, split and shipped_file(split), names=list(data["names"].values()))
     show_prepared(result)
+
+
+def _require_zip(file: Path) -> None:
+    with file.open("rb") as stream:
+        start = stream.read(2)
+    if not start:
+        raise InputError("the server's answer was empty")
+    if start != b"PK":
+        raise InputError("the server's answer is not a zip archive")
+    if not zipfile.is_zipfile(file):
+        raise InputError(f"the download was cut short after {file.stat().st_size:,} bytes")

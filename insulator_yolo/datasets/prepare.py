@@ -6,12 +6,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from insulator_yolo.datasets.archive import unpack
 from insulator_yolo.datasets.classes import merge_classes
-from insulator_yolo.datasets.copies import fingerprints, group_copies
+from insulator_yolo.datasets.copies import fingerprints, group_copies, join_groups
+from insulator_yolo.datasets.names import EVAL, ROBOFLOW_SUFFIX, split_in
 from insulator_yolo.datasets.readers import read_source
 from insulator_yolo.datasets.records import SPLITS, Picture
-from insulator_yolo.datasets.split_file import ROBOFLOW_SUFFIX, apply_split_file
+from insulator_yolo.datasets.split_file import apply_split_file
 from insulator_yolo.datasets.splitting import Group, follow_split_file, homes, split_groups
 from insulator_yolo.datasets.writer import staging, write_dataset
 from insulator_yolo.errors import InputError
@@ -61,12 +64,16 @@ def prepare(
     notes: list[str] = []
     problems: list[str] = []
     with staging(out) as scratch:
-        pictures, declared = _read(paths, scratch, notes, problems)
+        pictures, declared, split_notes = _read(paths, scratch, notes, problems)
+        if not any(picture.boxes for picture in pictures):
+            raise InputError("\n  ".join(["No box could be read", *problems[:5]]))
         classes = merge_classes(pictures, declared, rename or {}, drop, names)
         if any(name.isdigit() for name in classes):
             notes.append("Some classes have an id and no name. Name them with --names FIRST,SECOND,...")
         if split:
             notes.append(apply_split_file(pictures, Path(split)))
+        else:
+            notes += split_notes
         groups = _group(pictures, problems)
         before = {picture: picture.split for group in groups for picture in group}
         leaks = sum(len(homes(group)) > 1 for group in groups)
@@ -76,7 +83,7 @@ def prepare(
         else:
             split_groups(groups, ratios, seed, keep_leaks)
         if leaks:
-            outcome = "They stay so, and scores will be too high" if keep_leaks else "The set is split again by photo"
+            outcome = "They stay so, and scores will be too high" if keep_leaks else "Each now has one split"
             notes.append(f"{leaks} photos have copies in more than one split. {outcome}")
         moves = Counter((old, p.split) for p, old in before.items() if p.split and old != p.split)
         notes += [f"{n} pictures moved from {old or 'no split'} to {new}" for (old, new), n in moves.most_common()]
@@ -96,8 +103,11 @@ def _check_arguments(sources: list[Path], out: Path, ratios: Sequence[float]) ->
             raise InputError(f"--out {out} and the source {source} overlap, and a source is never changed. Move --out")
 
 
-def _read(paths: list[Path], scratch: Path, notes: list[str], problems: list[str]) -> tuple[list[Picture], list[str]]:
-    pictures, classes = [], []
+def _read(
+    paths: list[Path], scratch: Path, notes: list[str], problems: list[str]
+) -> tuple[list[Picture], list[str], list[str]]:
+    """The pictures of all sources, the classes that they declare, and notes on their own splits."""
+    by_source, classes, split_notes = {}, [], []
     for i, path in enumerate(dict.fromkeys(paths)):
         folder = path if path.is_dir() else scratch / f"source{i}"
         if not path.is_dir():
@@ -106,25 +116,63 @@ def _read(paths: list[Path], scratch: Path, notes: list[str], problems: list[str
         if len(paths) > 1:
             for picture in source.pictures.values():
                 picture.name = path.resolve().stem / picture.name
-        pictures += sorted(source.pictures.values(), key=lambda picture: (picture.name.name, picture.name))
+        by_source[path] = sorted(source.pictures.values(), key=lambda picture: (picture.name.name, picture.name))
         classes += source.classes
+        split_notes += source.notes
         problems += [f"{path}: {problem}" if len(paths) > 1 else problem for problem in source.problems]
         notes.append(f"{path.name or path}: {len(source.pictures)} pictures in {kind} format")
-    return pictures, classes
+    _split_by_source_name(by_source)
+    pictures = [picture for own in by_source.values() for picture in own]
+    if len({picture.split for picture in pictures}) == 1:  # one set, whatever it is called
+        for picture in pictures:
+            picture.split = None
+    return pictures, classes, split_notes
+
+
+def _split_by_source_name(by_source: dict[Path, list[Picture]]) -> None:
+    """Undivided sources may be the splits themselves, as in `prepare train valid`."""
+    undivided = [path for path, own in by_source.items() if not any(picture.split for picture in own)]
+    named = {path: split_in(path.resolve().stem) for path in undivided}
+    if set(named.values()) <= {"train", None}:
+        return
+    for path, split in named.items():
+        if split == EVAL:
+            split = "test" if "val" in named.values() else "val"
+        for picture in by_source[path]:
+            picture.split = split
 
 
 def _group(pictures: list[Picture], problems: list[str]) -> list[Group]:
-    """The copies of each photo, without the pictures that do not decode."""
+    """The pictures that must share a split, without those that do not decode or that lack their copy's boxes."""
     prints, errors = fingerprints([picture.path for picture in pictures])
     problems += [f"{error}. It is left out" for error in errors.values()]
-    # Roboflow's augmented copies may be cropped or turned by any angle, but they keep the photo's name.
-    names = [ROBOFLOW_SUFFIX.sub("", p.name.stem) if ROBOFLOW_SUFFIX.search(p.name.stem) else p for p in pictures]
-    names = [picture.scene or name for picture, name in zip(pictures, names)]
+    copies = group_copies(prints)
+    left_out = errors.keys() | _unlabelled_copies(pictures, copies, problems)
     groups = defaultdict(list)
-    for i, group in enumerate(group_copies(prints, names)):
-        if i not in errors:
+    for i, group in enumerate(join_groups(copies, list(map(_kinship, pictures)))):
+        if i not in left_out:
             groups[group].append(pictures[i])
     return list(groups.values())
+
+
+def _kinship(picture: Picture) -> object:
+    """Equal for pictures that belong together though their pixels differ."""
+    if picture.scene:
+        return picture.scene
+    if ROBOFLOW_SUFFIX.search(picture.name.stem):  # its augmented copies may be cropped or turned by any angle
+        return ROBOFLOW_SUFFIX.sub("", picture.name.stem)
+    return picture
+
+
+def _unlabelled_copies(pictures: list[Picture], copies: np.ndarray, problems: list[str]) -> set[int]:
+    """The indices of pictures with no boxes whose copy has some. They would teach that its defects are background."""
+    labelled = {photo: picture for picture, photo in zip(pictures, copies) if picture.boxes}
+    found = set()
+    for i, (picture, photo) in enumerate(zip(pictures, copies)):
+        if not picture.boxes and photo in labelled:
+            found.add(i)
+            problems.append(f"{picture.name}: left out: it has no boxes, but its copy {labelled[photo].name} has")
+    return found
 
 
 def _count(

@@ -1,47 +1,52 @@
 """The CSV that assigns photos to splits: a column of photos and a column of `train`, `val` or `test`."""
 
-import csv
+import difflib
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from collections.abc import Collection, Iterator
+from pathlib import Path
 
-from insulator_yolo.datasets.records import Picture, split_named
-from insulator_yolo.datasets.source import fold
-from insulator_yolo.datasets.text import UNREADABLE, read_lines
+from insulator_yolo.datasets.names import (
+    ROBOFLOW_SUFFIX,
+    UPLOAD_PREFIX,
+    fold,
+    split_named,
+    written_path,
+)
+from insulator_yolo.datasets.records import Picture
+from insulator_yolo.datasets.table import Row, cell, read_rows
+from insulator_yolo.datasets.text import UNREADABLE
 from insulator_yolo.errors import InputError
 from insulator_yolo.pictures import SUFFIXES
 
-ROBOFLOW_SUFFIX = re.compile(r"_[a-z0-9]{3,4}\.rf\.[0-9a-z]+$", re.IGNORECASE)
-PHOTO_HEADERS = ("photo", "image", "picture", "file", "name", "path", "id")
+PHOTO_HEADINGS = ("photo", "image", "picture", "file", "name", "path", "id")
+SPLIT_HEADINGS = ("split", "set", "partition", "fold", "group", "use", "usage")
+SPELLINGS = ("train", "training", "val", "valid", "validation", "test", "testing")
 
 
-def read_split_file(file: Path) -> dict[str, str]:
-    """The split of each photo that the file names."""
-    lines = read_lines(file)
-    try:
-        tables = [list(csv.reader(lines, delimiter=mark, skipinitialspace=True)) for mark in ",;\t| "]
-    except csv.Error as error:
-        raise InputError(f"{file}: not a CSV file: {error}") from error
-    rows = max(tables, key=lambda table: sum(len(row) > 1 and any(map(split_named, row)) for row in table))
-    first = next((i for i, row in enumerate(rows) if len(row) > 1 and any(map(split_named, row))), None)
+def read_split_file(file: Path, photos: Collection[str] = ()) -> dict[str, str]:
+    """The split of each photo that the file names.
+
+    Args:
+        file: The CSV file.
+        photos: The names of the pictures at hand, which tell a mistyped first row from a header.
+    """
+    rows = [row for row in read_rows(file, _has_split) if not row[0].startswith("#")]
+    first = next((i for i, row in enumerate(rows) if _has_split(row)), None)
     if first is None:
         raise InputError(f"{file}: no row has a photo and a split. Save it as CSV, with rows like 100009,train")
-    split_column = max(i for i, cell in enumerate(rows[first]) if split_named(cell))
-    wide = [row for row in rows[: first + 1] if sum(map(bool, row)) > 1]  # titles fill one cell
-    header = next((row for row in reversed(wide[:-1]) if not re.search(r"\d\d", "".join(row))), [])
-    named = (i for word in PHOTO_HEADERS for i, cell in enumerate(header) if word in fold(cell) and i != split_column)
-    photo_column = next(named, next((i for i, cell in enumerate(rows[first]) if cell and i != split_column), 0))
+    split_column = max(i for i, text in enumerate(rows[first]) if split_named(text))
+    start, header = _find_start(rows[:first], split_column, photos)
+    photo_column = _photo_column(header, rows[first], split_column, photos)
 
     splits: dict[str, str] = {}
-    start = rows.index(header) + 1 if header else rows.index(wide[0]) if wide else first
-    for line, row in zip(lines[start:], rows[start:]):
-        photo, value = (row[i].strip() if i < len(row) else "" for i in (photo_column, split_column))
-        if not (photo or value) or row == header or line.startswith("#"):
+    for row in rows[start:]:
+        photo, value = cell(row, photo_column), cell(row, split_column)
+        if not (photo or value) or row == header:
             continue
         split = split_named(value)
         if not photo or not split:
-            raise InputError(f"{file}: the row '{line}' needs a photo, and a split of train, val or test")
+            raise InputError(f"{file}: the row '{','.join(row)}' needs a photo, and a split of train, val or test")
         if UNREADABLE in photo:
             raise InputError(f"{file}: the photo '{photo}' is in an unknown encoding. Save the file as CSV UTF-8")
         if re.fullmatch(r"\d([.,]\d+)?E\+\d+", photo):
@@ -51,44 +56,114 @@ def read_split_file(file: Path) -> dict[str, str]:
     return splits
 
 
+def _has_split(row: Row) -> bool:
+    return sum(map(bool, row)) > 1 and any(map(split_named, row))
+
+
+def _find_start(above: list[Row], split_column: int, photos: Collection[str]) -> tuple[int, Row]:
+    """The index of the first row of data, and the header. `above` are the rows before the first sound one."""
+    start, header = len(above), []
+    for number, row in reversed(list(enumerate(above))):
+        value = fold(cell(row, split_column))
+        is_heading = any(word in value for word in SPLIT_HEADINGS) and len(value) < 30
+        is_misspelt = bool(difflib.get_close_matches(value, SPELLINGS, cutoff=0.65))
+        has_photo = not value.isdigit() and any(_is_photo(text, photos) for text in row)  # pandas numbers its columns
+        if has_photo or (is_misspelt and not is_heading):
+            start = number
+        elif value:
+            header = row
+            start = number + 1
+            break
+    return start, header
+
+
+def _is_photo(text: str, photos: Collection[str]) -> bool:
+    return written_path(text).suffix.lower() in SUFFIXES or (bool(text) and _key(text) in photos)
+
+
+def _photo_column(header: Row, row: Row, split_column: int, photos: Collection[str]) -> int:
+    """The column with a photo's heading. Failing that, the last that names a photo, since row numbers come first."""
+    for word in PHOTO_HEADINGS:
+        for column, heading in enumerate(header):
+            if word in fold(heading) and column != split_column:
+                return column
+    filled = [column for column, text in enumerate(row) if text and column != split_column]
+    naming = [column for column in filled if _is_photo(row[column], photos)]
+    before_split = [column for column in naming if column < split_column]
+    return before_split[-1] if before_split else (naming or filled)[0]
+
+
 def _key(photo: str) -> str:
     """A cell or path without its extension, and without what a spreadsheet does to a number."""
-    path = PurePosixPath(fold(photo).replace("\\", "/").lstrip("'"))
+    path = written_path(fold(photo).lstrip("'"))
     key = str(path.with_suffix("") if path.suffix in SUFFIXES else path)
     if re.fullmatch(r"\d{1,3}([,.\s']\d{3})+", key):
         return re.sub(r"\D", "", key)
     return re.sub(r"^(\d+)[.,]0{1,2}$", r"\1", key)
 
 
+def _tails(path: str) -> list[str]:
+    """A path, then without its first folder, and so on down to its name."""
+    parts = path.split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]
+
+
 def _names(picture: Picture) -> Iterator[str]:
     """What a row may call a picture, the most exact first."""
-    parts = [fold(part) for part in picture.name.with_suffix("").parts]
-    yield from ("/".join(parts[i:]) for i in range(len(parts)))
-    stem = ROBOFLOW_SUFFIX.sub("", parts[-1])
+    yield from _tails(fold(picture.name.with_suffix("").as_posix()))
+    stem = ROBOFLOW_SUFFIX.sub("", fold(picture.name.stem))
     yield stem
+    while UPLOAD_PREFIX.match(stem):
+        stem = UPLOAD_PREFIX.sub("", stem)
+        yield stem
     yield re.sub(r"(?<=\d)[hvd]$", "", stem)  # the field's datasets mark flipped copies so
 
 
 def apply_split_file(pictures: list[Picture], file: Path) -> str:
     """Give each picture the split that the file names, or None. Returns a line on what matched."""
-    splits = read_split_file(file)
-    exact = {name for picture in pictures for name in _names(picture)}
-    # A spreadsheet drops leading zeros. A row with no exact match may mean the one photo with those digits.
-    padded = defaultdict(set)
-    for name in filter(str.isdigit, exact):
-        padded[name.lstrip("0")].add(name)
-    for key in [key for key in splits if key.isdigit() and key not in exact]:
-        meant = padded[key.lstrip("0")]
-        if len(meant) > 1:
-            raise InputError(f"{file}: '{key}' could be any of {sorted(meant)}. Format that column as text")
-        if meant:
-            splits.setdefault(min(meant), splits.pop(key))
+    named = defaultdict(list)
+    for picture in pictures:
+        for name in dict.fromkeys(_names(picture)):
+            named[name].append(picture)
+    unpadded = defaultdict(list)  # a spreadsheet drops leading zeros
+    for name in filter(str.isdigit, named):
+        unpadded[name.lstrip("0")].append(name)
+    splits = read_split_file(file, named.keys() | unpadded.keys())
     for picture in pictures:
         picture.split = next((splits[name] for name in _names(picture) if name in splits), None)
-    unused = [key for key in splits if key not in exact]
+
+    exactly_placed = {picture for picture in pictures if picture.split}
+    unused = []
+    for key in [key for key in splits if key not in named]:
+        meant = _loosely_meant(file, key, named, unpadded)
+        if not meant:
+            unused.append(key)
+        for picture in set(meant) - exactly_placed:
+            if picture.split not in (None, splits[key]):
+                raise InputError(f"{file}: its rows put {picture.name} in both {picture.split} and {splits[key]}")
+            picture.split = splits[key]
     if len(unused) == len(splits):
         raise InputError(
             f"{file}: no row names a picture. One row has '{unused[0]}', one picture is {pictures[0].name}"
         )
     note = f"{file.name} places {sum(picture.split is not None for picture in pictures)} of {len(pictures)} pictures"
     return note + (f". {len(unused)} of its rows, such as '{unused[0]}', name no picture" if unused else "")
+
+
+def _loosely_meant(
+    file: Path, key: str, named: dict[str, list[Picture]], unpadded: dict[str, list[str]]
+) -> list[Picture]:
+    """The pictures of a row that matches none exactly: it lost its zeros, or its path starts somewhere else."""
+    if key.isdigit():
+        names = unpadded.get(key.lstrip("0"), [])
+        if len(names) > 1:
+            raise InputError(f"{file}: '{key}' could be any of {sorted(names)}. Format that column as text")
+        return named[names[0]] if names else []
+    candidates = next((named[tail] for tail in _tails(key) if tail in named), [])
+    folders = set(key.split("/")[:-1])
+    shared = [len(folders.intersection(map(fold, picture.name.parent.parts))) for picture in candidates]
+    best = [picture for picture, count in zip(candidates, shared) if count == max(shared)]
+    for rival in best[1:]:
+        if rival.name.parent != best[0].name.parent:
+            raise InputError(f"{file}: '{key}' could mean {best[0].name} or {rival.name}. Write its path so")
+    return best

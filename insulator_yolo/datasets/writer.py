@@ -11,12 +11,12 @@ from tempfile import TemporaryDirectory
 
 import yaml
 
+from insulator_yolo.datasets.names import fold
+from insulator_yolo.datasets.provenance import RECORD
 from insulator_yolo.datasets.records import SPLITS, Picture
-from insulator_yolo.datasets.source import fold
 from insulator_yolo.errors import InputError
 from insulator_yolo.sheets import Tile, draw_sheet
 
-RECORD = "prepared.json"
 SAMPLES = 16
 
 
@@ -81,7 +81,10 @@ def write_dataset(pictures: list[Picture], classes: list[str], folder: Path, rec
     paths = {split: f"images/{split}" for split in splits}
     content = yaml.safe_dump({**paths, "names": dict(enumerate(classes))}, allow_unicode=True, sort_keys=False)
     (folder / "data.yaml").write_text(content, encoding="utf-8")
-    record = {"format": 1, **record, "origins": origins, "files": _contents(folder)}
+    unchecked: dict[str | None, list[str]] = {split: [] for split in splits}
+    for picture in pictures:
+        unchecked[picture.split] = sorted({*unchecked[picture.split], *picture.unchecked})
+    record = {"format": 1, **record, "unchecked": unchecked, "origins": origins, "files": _contents(folder)}
     (folder / RECORD).write_text(json.dumps(record, indent=1))
 
 

@@ -76,6 +76,28 @@ def test_a_failed_download_says_what_to_do_and_leaves_nothing(served, tmp_path):
     assert [file.name for file in tmp_path.iterdir()] == ["cplid.yaml"]
 
 
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda whole: b"", "was empty"),
+        (lambda whole: b"<html>Please wait</html>", "not a zip"),
+        (lambda whole: whole[: len(whole) // 2], "cut short"),
+    ],
+)
+def test_a_damaged_download_names_the_cause_and_a_second_try_works(served, damage, cause):
+    samples = [("", f"{i:03}", [("insulator", 1, 1, 90, 90), ("defect", 5, 5, 9, 9)]) for i in range(4)]
+    formats.cplid(Path("published"), samples)
+    file = served("cplid.yaml")
+    whole = Path("37587370").read_bytes()
+    Path("37587370").write_bytes(damage(whole))
+    with pytest.raises(InputError, match=f"{cause}.*browser.*--names defect,insulator"):
+        check_det_dataset(file)
+    assert sorted(path.name for path in Path().iterdir()) == ["37587370", "cplid.yaml", "published"]
+    Path("37587370").write_bytes(whole)
+    check_det_dataset(file)
+    assert len(read_back("got")) == 4
+
+
 def test_idid_says_how_to_get_it_and_that_way_fits_its_yaml(tmp_path):
     with pytest.raises(InputError, match=r"login.*insulator-yolo prepare"):
         check_det_dataset("idid.yaml")

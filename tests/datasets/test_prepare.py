@@ -74,6 +74,7 @@ SPLIT_FILES = [
     "Unseen photos\r\n\r\nSplit;Photo;Note\r\nValidation;1;a, b\r\nTEST ; 2 ;\r\n;;\r\n",
     "\ufeffsep=,\n,photo,split\n0,001.JPG,valid\n1,002,test\n2,001h.jpg,valid\n",
     '"001"\t"val"\n"002"\t"test"\n',
+    "Exported,2026-05-01\nBild,Teil\nD:\\set\\train\\001.jpg,eval\n/mnt/val/001h.jpg,val\n002,hold-out\n",
 ]
 
 
@@ -91,6 +92,10 @@ def test_a_split_file_as_spreadsheets_save_it(leaking, text, encoding):
     [
         ("photo,split\n001,val\n002,tets", "the row '002,tets'"),
         ("photo,split\n002,tets\n001,val", "the row '002,tets'"),
+        ("002,tets\n001,val", "the row '002,tets'"),
+        ("pole.jpg,tset\n001,val", "the row 'pole.jpg,tset'"),
+        ("pole,tarin\n001,val", "the row 'pole,tarin'"),
+        ("2,\n001,val", "the row '2,'"),
         ("001,val\n001,test", "both val and test"),
         ("1.7E+07,val", "rounded"),
         ("pylône,val", "unknown encoding"),

@@ -1,12 +1,18 @@
 """COCO JSON, as Roboflow, CVAT, Label Studio and others export it."""
 
-import json
+from collections import Counter
 from pathlib import Path
 
-from insulator_yolo.datasets.records import enclosing
+from insulator_yolo.datasets.labelling import Labelling
+from insulator_yolo.datasets.pairing import Reference
+from insulator_yolo.datasets.records import SourceError
+from insulator_yolo.datasets.shapes import enclosing, pairs, turned_box
 from insulator_yolo.datasets.source import Source
+from insulator_yolo.sheets import Corners
 
-NAME, LAYOUT = "COCO", "JSON files with images, annotations and categories"
+NAME = "COCO"
+LAYOUT = "JSON files with images, annotations and categories"
+SIDECARS = False
 
 
 def label_files(source: Source) -> list[Path]:
@@ -16,36 +22,57 @@ def label_files(source: Source) -> list[Path]:
 def read(source: Source, files: list[Path]) -> None:
     for file in files:
         with source.costing(file, "file"):
-            _read_file(source, file, json.loads(source.read(file)))
+            _read_file(source, file, source.read_json(file))
 
 
 def _read_file(source: Source, file: Path, content: dict) -> None:
     annotations = list(content["annotations"])
-    names = {str(category["id"]): category["name"].strip() for category in content["categories"]}
-    # Roboflow adds a parent category that nothing uses. If a box does use it, the box brings it back.
-    parents = {c.get("supercategory") for c in content["categories"] if c.get("supercategory") != c["name"]}
-    source.classes += [
-        c["name"].strip()
-        for c in sorted(content["categories"], key=lambda c: int(c["id"]))
-        if c["name"] not in parents and (c.get("supercategory") != "none" or list(names.values()).count(c["name"]) == 1)
-    ]
-    pictures: dict = {}  # by id, and None for one that is left out
+    names = _by_id(file, content["categories"], "name")
+    source.classes += _classes(content["categories"])
+    labellings: dict[str, Labelling | None] = dict.fromkeys(_by_id(file, content["images"], "file_name"))
     for image in content["images"]:
         with source.costing(file, "picture"):
-            pictures[str(image["id"])] = None
-            picture = source.add_picture(source.find(file, image["file_name"]), file)
-            pictures[str(image["id"])] = picture, (image.get("width"), image.get("height"))
+            size = image.get("width"), image.get("height")
+            labellings[str(image["id"])] = source.label(Reference(file, image["file_name"]), size)
     for annotation in annotations:
         with source.costing(file, "box"):
-            if found := pictures[str(annotation["image_id"])]:
-                where = f"{file}, {found[0].name.name}"
-                with source.costing(where, "box"):
-                    name = names[str(annotation["category_id"])]
-                    source.add_pixel_box(found[0], name, _corners(annotation), found[1], where)
+            if labelling := labellings[str(annotation["image_id"])]:
+                with source.costing(labelling.where, "box"):
+                    labelling.add_pixels(names[str(annotation["category_id"])], _corners(annotation))
 
 
-def _corners(annotation: dict) -> tuple:
-    if any(annotation.get("bbox") or ()) or not annotation.get("segmentation"):
-        x, y, w, h = map(float, annotation["bbox"])
-        return x, y, x + w, y + h
-    return enclosing([point for part in annotation["segmentation"] for point in zip(part[::2], part[1::2])])
+def _by_id(file: Path, entries: list[dict], key: str) -> dict[str, str]:
+    """A field of each entry. Files that were joined carelessly use one id twice."""
+    values: dict[str, str] = {}
+    for entry in entries:
+        number, value = str(entry.get("id")), entry.get(key, "")
+        if values.setdefault(number, value) != value and "id" in entry:
+            raise SourceError(f"{file}: the id {number} could mean {values[number]} or {value}")
+    return values
+
+
+def _classes(categories: list[dict]) -> list[str]:
+    """The class names in order, without the parent that Roboflow adds. A box that does use it brings it back."""
+    repeats = Counter(category["name"] for category in categories)
+    parents = set()
+    for category in categories:
+        if category.get("supercategory") != category["name"]:
+            parents.add(category.get("supercategory"))
+    classes = []
+    for category in sorted(categories, key=lambda category: int(category["id"])):
+        name = category["name"]
+        parent_of_namesake = category.get("supercategory") == "none" and repeats[name] > 1
+        if name not in parents and not parent_of_namesake:
+            classes.append(name.strip())
+    return classes
+
+
+def _corners(annotation: dict) -> Corners:
+    outline = annotation.get("segmentation")
+    if outline and not any(annotation.get("bbox") or ()):
+        return enclosing(point for part in outline for point in pairs(part))
+    x, y, width, height = map(float, annotation["bbox"])
+    # CVAT writes a rotated box as it was before the turn. The box of an outline is already the enclosing one.
+    attributes = annotation.get("attributes")
+    rotation = attributes.get("rotation") if isinstance(attributes, dict) and not outline else 0
+    return turned_box((x, y, x + width, y + height), float(rotation or 0))

@@ -1,12 +1,15 @@
 """EPRI's Insulator Defect Image Dataset, which labels whole strings and each of their discs."""
 
-import json
 from pathlib import Path
 
+from insulator_yolo.datasets.names import fold
+from insulator_yolo.datasets.pairing import Reference
 from insulator_yolo.datasets.records import BENCHMARK_CLASSES
-from insulator_yolo.datasets.source import Source, fold
+from insulator_yolo.datasets.source import Source
 
-NAME, LAYOUT = "IDID", "Train/Images/ with Train/labels_v1.2.json"
+NAME = "IDID"
+LAYOUT = "Train/Images/ with Train/labels_v1.2.json"
+SIDECARS = False
 CONDITIONS = {
     "flashover damage": "pollution-flashover",
     "broken": "broken",
@@ -24,19 +27,19 @@ def read(source: Source, files: list[Path]) -> None:
     newest = {file.parent: file for file in files}  # labels_v1.2.json replaces labels_v1.1.json beside it
     for file in newest.values():
         with source.costing(file, "file"):
-            for entry in json.loads(source.read(file)):
+            for entry in source.read_json(file):
                 with source.costing(file, "picture"):
                     _read_picture(source, file, entry)
 
 
 def _read_picture(source: Source, file: Path, entry: dict) -> None:
-    objects, where = list(entry["Labels"]["objects"]), f"{file}, {entry['filename']}"
-    picture = source.add_picture(source.find(file, entry["filename"]))
+    objects = list(entry["Labels"]["objects"])
+    labelling = source.label(Reference(file, entry["filename"]))
     for item in objects:
-        with source.costing(where, "box"):
-            x, y, w, h = map(float, item["bbox"])
+        with source.costing(labelling.where, "box"):
+            x, y, width, height = map(float, item["bbox"])
             for name in _classes(item):
-                source.add_pixel_box(picture, name, (x, y, x + w, y + h), (0, 0), where)
+                labelling.add_pixels(name, (x, y, x + width, y + height))
 
 
 def _classes(item: dict) -> list[str]:

@@ -1,31 +1,41 @@
 """Supervisely projects."""
 
-import json
 from pathlib import Path
 
-from insulator_yolo.datasets.records import enclosing
+from insulator_yolo.datasets.pairing import Reference
+from insulator_yolo.datasets.shapes import enclosing
 from insulator_yolo.datasets.source import Source
+from insulator_yolo.errors import InputError
+from insulator_yolo.sheets import Corners
 
-NAME, LAYOUT = "Supervisely", "<set>/img/a.jpg with <set>/ann/a.jpg.json"
+NAME = "Supervisely"
+LAYOUT = "<set>/img/a.jpg with <set>/ann/a.jpg.json"
+SIDECARS = True
 
 
 def label_files(source: Source) -> list[Path]:
-    return [file for file in source.with_suffix(".json") if file.parent.name.lower() == "ann"]
+    files = [file for file in source.with_suffix(".json") if "ann" in map(str.lower, file.parts)]
+    return files if any(source.mentioning(files, '"objects"')) else []
 
 
 def read(source: Source, files: list[Path]) -> None:
     for file in source.files:
         if file.name == "meta.json":
             with source.costing(file, "class list"):
-                source.classes += [entry["title"].strip() for entry in json.loads(source.read(file))["classes"]]
+                source.classes += [entry["title"].strip() for entry in source.read_json(file)["classes"]]
     for file in files:
         with source.costing(file, "file"):
-            content = json.loads(source.read(file))
+            content = source.read_json(file)
             objects, size = list(content["objects"]), content.get("size", {})
-            picture = source.add_picture(source.find(file, file.stem))
+            labelling = source.label(Reference(file, sidecar=True), (size.get("width"), size.get("height")))
             for entry in objects:
                 with source.costing(file, "box"):
-                    x1, y1, x2, y2 = enclosing(entry["points"]["exterior"])
-                    corners = x1, y1, x2 + 1, y2 + 1  # its corners are the first and last pixels inside
-                    stated = size.get("width"), size.get("height")
-                    source.add_pixel_box(picture, entry["classTitle"], corners, stated, file)
+                    labelling.add_pixels(entry["classTitle"], _corners(entry))
+
+
+def _corners(entry: dict) -> Corners:
+    kind = entry.get("geometryType", "rectangle")
+    if kind not in ("rectangle", "polygon"):
+        raise InputError(f"it is a {kind}, not a rectangle or polygon")
+    left, top, right, bottom = enclosing(entry["points"]["exterior"])
+    return left, top, right + 1, bottom + 1  # its corners are the first and last pixels inside
