@@ -27,9 +27,10 @@ CONF = 0.05
 
 def boxes_by_file(coco: dict) -> dict[str, np.ndarray]:
     rows = {image["id"]: [] for image in coco["images"]}
+    classes = {category["id"]: i for i, category in enumerate(coco["categories"])}
     for box in coco["annotations"]:
         x, y, w, h = box["bbox"]
-        rows[box["image_id"]].append([x, y, x + w, y + h, box.get("score", 1), box["category_id"]])
+        rows[box["image_id"]].append([x, y, x + w, y + h, box.get("score", 1), classes[box["category_id"]]])
     return {image["file_name"]: np.array(rows[image["id"]]).reshape(-1, 6) for image in coco["images"]}
 
 

@@ -78,7 +78,7 @@ def outputs(flight: Path, model: str, scratch: Path, _: int) -> None:
             store._query("PRAGMA synchronous = OFF")
             store.start(settings | {"towers": towers}, {f"{i}.JPG": str(i) for i in range(count)})
             for i in range(count):
-                result = replace(results[i % len(results)], name=f"{i}.JPG")
+                result = replace(results[i % len(results)], name=f"{i}.JPG", content=str(i))
                 place = result.shots[0].place._replace(latitude=towers[i // 20][1] + i % 20 * 1e-5, longitude=9)
                 result.shots = [result.shots[0]._replace(place=place)]
                 result.findings = [result.finding(None, finding.box) for finding in result.findings]

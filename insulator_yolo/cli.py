@@ -2,6 +2,7 @@
 
 import json
 import sys
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -38,6 +39,11 @@ def _plain_errors() -> Iterator[None]:
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         raise typer.Exit(2) from error
+    except typer.Exit:
+        raise
+    except Exception as error:  # Python's own exit code, 1, would say that the command ran and found something amiss
+        traceback.print_exc()
+        raise typer.Exit(2) from error
 
 
 def _write_json(content: dict, file: Path | None) -> None:
@@ -52,12 +58,15 @@ def inspect(
     flight: Annotated[Path, Argument(help="A folder of photos and videos, or one file.")],
     out: Annotated[Path, Option(help="The folder for the report. Give it again to resume.")],
     model: Annotated[Path, Option(help="A checkpoint, ensemble or export.")] = Path("insulator-n.pt"),
-    towers: Annotated[Path | None, Option(help="A CSV of tower, latitude and longitude.")] = None,
+    towers: Annotated[Path | None, Option(help="A CSV of tower, latitude and longitude. Later runs keep it.")] = None,
+    encoding: Annotated[str | None, Option(help="The tower list's code page, such as cp1252 or gbk.")] = None,
     conf: Annotated[float, Option(help="The lowest score that is reported.")] = 0.25,
     string: Annotated[list[str] | None, Option(metavar="CLASS", help="A class of whole strings. Repeatable.")] = None,
     defect: DefectClasses = None,
     tile: Annotated[bool, Option("--tile", help="Search whole frames at full size, for very distant strings.")] = False,
-    radius: Annotated[float, Option(help="How many metres a photo may be from its tower.")] = 100,
+    radius: Annotated[
+        float | None, Option(help="How many metres a photo may be from its tower. [default: 100]")
+    ] = None,
     rate: Annotated[float, Option(help="Frames inspected for each second of video.")] = 2,
     srt_order: Annotated[str | None, Option(help="lat,lon or lon,lat, for SRT files that do not say.")] = None,
     annotate: Annotated[bool, Option("--annotate", help="Also write each video with its boxes.")] = False,
@@ -69,7 +78,7 @@ def inspect(
     from insulator_yolo.tables import show_inspection
 
     options: dict = dict(strings=string or (), defects=defect or (), tile=tile, radius=radius, device=device, ray=ray)
-    options |= dict(rate=rate, srt_order=srt_order, annotate=annotate, progress=True)
+    options |= dict(rate=rate, srt_order=srt_order, annotate=annotate, encoding=encoding, progress=True)
     result = inspect(flight, out, model, towers, conf, **options)
     show_inspection(result)
     raise typer.Exit(1 if result.skipped else 0)

@@ -44,7 +44,10 @@ def read_header(path: Path) -> tuple[tuple[int, int], int]:
     """The stored width and height, and the EXIF orientation (1 is upright)."""
     with opened(path) as image:
         orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
-        return image.size, orientation if orientation in range(1, 9) else 1
+        if orientation not in range(1, 9):
+            orientation = 1
+        turned_already = image.format == "TIFF" and orientation > 4  # for TIFF alone, Pillow gives the upright size
+        return image.size[::-1] if turned_already else image.size, orientation
 
 
 def read_picture(path: Path, at_least: int | None = None, mode: str = "RGB") -> Image.Image:

@@ -10,7 +10,7 @@ STRINGS = {"insulator", "insulators", "string", "strings"}
 PARTS = STRINGS | {"shell", "disc"}
 HEALTHY = {"good", "normal", "healthy", "intact", "notbroken", "unbroken", "undamaged"}
 DEFECTS = {"broken", "breakage", "flashover", "flashed", "pollution", "damage", "damaged"}
-DEFECTS |= {"defect", "defects", "defective", "issue", "issues", "fault", "faults"}
+DEFECTS |= {"defect", "defects", "defective", "issue", "issues", "fault", "faults", "missing"}
 DENIALS = {"no", "not", "non"}
 
 

@@ -43,6 +43,9 @@ def show_inspection(result: Inspection) -> None:
     rows = [(tower or "on no tower", *(counts[tower, review] for review in reviews)) for tower in towers[:MOST_LISTED]]
     if rows:
         show_table(["sightings by tower", *reviews], rows)
+    incomplete = [f"{row['tower']}: {row['reason']}" for row in result.towers if row["status"] == "incomplete"]
+    _show_list("Towers that could not be judged", incomplete, "see tower-status.csv")
+    _show_list("Too poor to judge", [f"{name}: {fault}" for name, fault in result.unusable], "see the report")
     _show_list("Towers with no photo", result.towers_without_photo, "see the report")
     _show_list("Not inspected whole", [f"{name}: {reason}" for name, reason in result.skipped], "see the report")
     _show_list("Notes", result.notes, "see the report")

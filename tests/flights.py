@@ -1,6 +1,7 @@
 """Painted flights, and a network that sees their colours, so that every box has a known right answer."""
 
 import csv
+import json
 from fractions import Fraction
 from pathlib import Path
 
@@ -10,9 +11,16 @@ import numpy as np
 from PIL import Image
 from PIL.ExifTags import GPS, IFD
 
+from insulator_yolo import review
 from insulator_yolo.inspection.network import Network
 
 STRING, BROKEN, FLASHOVER = (0, 0, 255), (255, 0, 0), (0, 255, 0)
+ENCODER_OPTIONS = {
+    "libx264": {"preset": "ultrafast"},
+    "libx265": {"preset": "ultrafast", "x265-params": "log-level=none"},
+    "libvpx": {"deadline": "realtime"},
+}
+ASS_HEADER = b"[Script Info]\nScriptType: v4.00+\n"
 
 
 class ColourNetwork(Network):
@@ -57,20 +65,23 @@ def photo(file, position=None, shapes=DEFECTIVE, size=(1800, 1200), exif=None, *
         exif[IFD.GPSInfo] = {GPS.GPSLatitude: north, GPS.GPSLongitude: east} | sides
     Path(file).parent.mkdir(parents=True, exist_ok=True)
     picture = shapes if isinstance(shapes, Image.Image) else paint(size, shapes)
-    picture.save(file, exif=exif, quality=92, **options)
+    picture.save(file, exif=exif.tobytes(), quality=92, **options)
     return Path(file)
 
 
-def film(file, frames, times=None, codec="libx264", rotation=0):
-    """Frames are pictures, 10 to a second unless `times` gives their milliseconds."""
+def film(file, frames, times=None, codec="libx264", rotation=0, subtitle=""):
+    """Frames are pictures, 10 to a second unless `times` gives their milliseconds. A subtitle lasts a second."""
     Path(file).parent.mkdir(parents=True, exist_ok=True)
-    with av.open(str(file), "w", options={"movflags": "faststart"}) as output:
-        options = {"preset": "ultrafast", "g": "10", "x265-params": "log-level=none"}
+    is_mov = Path(file).suffix.lower() in (".mp4", ".mov")
+    with av.open(str(file), "w", options={"movflags": "faststart"} if is_mov else {}) as output:
+        options = {"g": "10"} | ENCODER_OPTIONS.get(codec, {})
         stream = output.add_stream(codec, 10, options, bit_rate=3_000_000)
         stream.codec_context.width, stream.codec_context.height = frames[0].size
         stream.codec_context.time_base = Fraction(1, 1000)
         if rotation:
             stream.set_display_rotation(rotation)
+        if subtitle:
+            _add_subtitle(output, subtitle)
         for i, picture in enumerate(frames):
             frame = av.VideoFrame.from_image(picture)
             frame.pts, frame.time_base = times[i] if times else 100 * i, Fraction(1, 1000)
@@ -79,8 +90,25 @@ def film(file, frames, times=None, codec="libx264", rotation=0):
     return Path(file)
 
 
-def csv_rows(folder="out"):
-    with Path(folder, "findings.csv").open(encoding="utf-8-sig", newline="") as file:
+def _add_subtitle(output, text):
+    track = output.add_stream("mov_text")
+    track.time_base, track.codec_context.subtitle_header = Fraction(1, 1000), ASS_HEADER
+    packet = av.Packet(len(text).to_bytes(2) + text.encode())
+    packet.stream, packet.time_base, packet.pts, packet.dts, packet.duration = track, Fraction(1, 1000), 0, 0, 1000
+    output.mux(packet)
+
+
+def decide(verdicts, time="2027-01-01T00:00:00Z", folder="out"):
+    content = {
+        "format": 1,
+        "decisions": {name: {"verdict": verdict, "time": time} for name, verdict in verdicts.items()},
+    }
+    Path("decisions.json").write_text(json.dumps(content))
+    return review(folder, "decisions.json")
+
+
+def csv_rows(folder="out", name="findings.csv"):
+    with Path(folder, name).open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
 
 

@@ -7,6 +7,7 @@ import secrets
 import site
 import subprocess
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,25 +15,42 @@ from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from unittest.mock import patch
 
 from insulator_yolo.cores import cores
 from insulator_yolo.errors import InputError, missing
 from insulator_yolo.inspection.flight import Item
 from insulator_yolo.inspection.records import Result
-from insulator_yolo.inspection.worker import Options, Worker
+from insulator_yolo.inspection.worker import Options, Worker, failed
 from insulator_yolo.offline import stay_offline
 from insulator_yolo.shipped import PACKAGE
 
 PHOTOS_PER_TASK, MOST_TASKS = 2, 2000
 PATIENCE = 20  # seconds
+MOST_ATTEMPTS = 3  # at one file. A worker may die for reasons of its own, but not so often in the same place.
+WORKERS_PER_GPU = 4  # decoding needs several cores for each
+
+
+class _Attempts:
+    """Counts the unfinished attempts at each file. It lives on the driver's node, and outlasts the workers."""
+
+    def __init__(self) -> None:
+        self.unfinished: Counter[str] = Counter()
+
+    def begin(self, name: str) -> bool:
+        """Whether the file may be tried once more."""
+        self.unfinished[name] += 1
+        return self.unfinished[name] <= MOST_ATTEMPTS
+
+    def finish(self, name: str) -> None:
+        del self.unfinished[name]
 
 
 class _Actor:
     """Loads the model once."""
 
-    def __init__(self, options: Options, flight: Path, package: Path) -> None:
+    def __init__(self, options: Options, flight: Path, package: Path, attempts: Any) -> None:
         stay_offline()
+        self.attempts = attempts
         if not flight.is_dir():
             raise InputError(f"{flight} does not exist on a node of the cluster. Put it on a shared file system")
         ours = options.model.is_relative_to(package)  # each node has its own copy, wherever it is installed
@@ -41,8 +59,15 @@ class _Actor:
         )
 
     def __call__(self, task: dict) -> Iterator[dict]:
-        for result in self.worker.results(pickle.loads(task["items"])):
-            yield {"result": pickle.dumps(result)}
+        """Each item with its result, or with None if it has killed too many workers."""
+        import ray
+
+        for item in pickle.loads(task["items"]):
+            result = None
+            if ray.get(self.attempts.begin.remote(item.name)):
+                (result,) = self.worker.results([item])
+                ray.get(self.attempts.finish.remote(item.name))
+            yield {"result": pickle.dumps((item, result))}
 
 
 def cluster_results(
@@ -50,29 +75,49 @@ def cluster_results(
 ) -> Iterator[Result]:
     """One result for each item, in any order. Call it inside `connected`."""
     import ray
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
     context = ray.data.DataContext.get_current()
     context.enable_progress_bars = context.print_on_execution_start = False
     logging.getLogger("ray.data").setLevel(logging.ERROR)
-    photos, sizes = [item for item in items if not item.is_video], {item.name: item.stamp[0] for item in items}
+    photos = [item for item in items if not item.is_video]
     step = max(PHOTOS_PER_TASK, len(photos) // MOST_TASKS)
     tasks = [[item] for item in items if item.is_video] + [photos[i : i + step] for i in range(0, len(photos), step)]
-    resources = ray.cluster_resources()
-    gpus = int(resources.get("GPU", 0)) if options.device != "cpu" else 0
-    cpus = max(int(resources.get("CPU", 1)), 1)
-    share = {"num_gpus": 1 / min(max(cpus // gpus, 1), 4)} if gpus else {}  # decoding needs several cores for each GPU
-    most = min(cpus, 4 * gpus or cpus, len(tasks))
+    workers, needs = _capacity(ray.cluster_resources(), options.device)
+    # It starts at what the cluster holds now, and may grow to a worker a task as nodes are added.
+    pool = ray.data.ActorPoolStrategy(min_size=1, max_size=len(tasks), initial_size=min(workers, len(tasks)))
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
+    counter: Any = ray.remote(_Attempts)
+    attempts = counter.options(num_cpus=0, scheduling_strategy=here).remote()
     rows: Any = ray.data.from_items([{"items": pickle.dumps(task)} for task in tasks], override_num_blocks=len(tasks))
-    pool = ray.data.ActorPoolStrategy(min_size=1, max_size=most, initial_size=most)
-    rows = rows.flat_map(_Actor, fn_constructor_args=(options, flight, PACKAGE), compute=pool, num_cpus=1, **share)
+    rows = rows.flat_map(_Actor, fn_constructor_args=(options, flight, PACKAGE, attempts), compute=pool, **needs)
     try:
         for batch in rows.iter_batches(batch_size=None, prefetch_batches=0):
-            for result in map(pickle.loads, batch["result"]):
-                advance(sizes[result.name])
-                yield result
+            for item, result in map(pickle.loads, batch["result"]):
+                advance(item.stamp[0])
+                yield result or failed(item, f"its worker died each of the {MOST_ATTEMPTS} times that it was tried")
     except ray.exceptions.RayError as error:
         reason = str(error).strip().splitlines()[-1]
         raise InputError(f"The cluster failed: {reason}. Finished files are kept, so run it again to go on") from error
+
+
+def _capacity(resources: dict, device: str | None) -> tuple[int, dict]:
+    """How many workers the cluster holds now, and what each needs."""
+    cpus, gpus = max(int(resources.get("CPU", 1)), 1), int(resources.get("GPU", 0))
+    if device == "cpu" or not gpus:
+        return cpus, dict(num_cpus=1)
+    per_gpu = min(max(cpus // gpus, 1), WORKERS_PER_GPU)
+    return min(cpus, per_gpu * gpus), dict(num_cpus=1, num_gpus=1 / per_gpu)
+
+
+@contextmanager
+def _environment_restored() -> Iterator[None]:
+    before = dict(os.environ)
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
 
 
 @contextmanager
@@ -80,7 +125,7 @@ def connected(address: str) -> Iterator[None]:
     """`local` starts a cluster on loopback."""
     if not find_spec("ray"):
         raise missing("ray")
-    with TemporaryDirectory() as home, patch.dict(os.environ):
+    with TemporaryDirectory() as home, _environment_restored():
         os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # it logs a false alarm about Ray Data's actors
         options: dict = {}
         homes = {name: os.environ[name] for name in ("HOME", "USERPROFILE") if name in os.environ}

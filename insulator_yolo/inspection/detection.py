@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from insulator_yolo.inspection import geometry
+from insulator_yolo.inspection import geometry, quality
 from insulator_yolo.inspection.frame import Frame
 from insulator_yolo.inspection.geometry import best_of_each, same_defect, same_string, sides
 from insulator_yolo.inspection.network import Network
@@ -54,7 +54,11 @@ class Finder:
 
         defects = _agreed_defects(wide + close)
         strings = best_of_each(candidates, same_string)
-        return self._boxes(strings), self._boxes(defects)
+        measured = [
+            box._replace(quality=quality.measure(frame, np.array(box.corners))) if box.score >= SURE else box
+            for box in self._boxes(strings)
+        ]
+        return measured, self._boxes(defects)
 
     def _overviews(self, frame: Frame, base: float) -> list[Look]:
         """The frame as `predict` sees it, and larger if it has the pixels and is no close-up."""

@@ -2,37 +2,53 @@
 
 import csv
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
-from insulator_yolo.inspection.records import Box
-from insulator_yolo.inspection.store import FORMAT
-from insulator_yolo.inspection.summary import REJECTED, Summary, View
+from insulator_yolo.inspection.records import REJECTED, Box
+from insulator_yolo.inspection.summary import Summary, View
 
 COLUMNS = (
     *("id", "tower", "class", "score", "review", "file", "second", "frames_seen", "string"),
     *("left", "top", "right", "bottom", "latitude", "longitude", "position_of", "tower_distance_m", "time", "heading"),
+    "earlier_flight",
 )
+TOWER_COLUMNS = "tower", "status", "photos", "usable_photos", "most_strings", "reason"
+COCO_FORMAT = 1
 
 
 def finding_rows(summary: Summary) -> Iterator[dict]:
     """One for each sighting, with the towers in order of need. `string` counts from 1 within its photo or video."""
-    ranked = sorted(summary.towers, key=lambda name: summary.towers[name].need, reverse=True)
-    rank = {name: i for i, name in enumerate(ranked)}
+    rank = {tally.tower.name: i for i, tally in enumerate(summary.towers_by_need())}
     for view in sorted(summary.views, key=lambda view: rank.get(view.tower, len(rank))):
         place = view.place
         for finding, review, string in view.sightings:
             what = finding.id, view.tower, finding.box.name, finding.box.score, review
             seen = view.file, view.second, finding.seen, string and string.track, *finding.box.corners
             where = place.latitude, place.longitude, place.source, view.distance, place.time, place.heading
-            yield dict(zip(COLUMNS, (*what, *seen, *where)))
+            yield dict(zip(COLUMNS, (*what, *seen, *where, view.earlier)))
+
+
+def tower_rows(summary: Summary) -> Iterator[dict]:
+    """One for each tower, in order of need."""
+    for tally in summary.towers_by_need():
+        cells = tally.tower.name, tally.status, tally.files, tally.usable, tally.most_strings, tally.reason
+        yield dict(zip(TOWER_COLUMNS, cells))
 
 
 def write_csv(summary: Summary, file: TextIO) -> None:
+    _write_table(file, COLUMNS, finding_rows(summary))
+
+
+def write_tower_status(summary: Summary, file: TextIO) -> None:
+    _write_table(file, TOWER_COLUMNS, tower_rows(summary))
+
+
+def _write_table(file: TextIO, columns: Sequence[str], rows: Iterable[dict]) -> None:
     file.write("\ufeff")  # by which a spreadsheet knows UTF-8
     writer = csv.writer(file)
-    writer.writerow(COLUMNS)
-    writer.writerows(map(_as_text, row.values()) for row in finding_rows(summary))
+    writer.writerow(columns)
+    writer.writerows(map(_as_text, row.values()) for row in rows)
 
 
 def _as_text(cell: object) -> object:
@@ -53,16 +69,19 @@ def write_geojson(summary: Summary, file: TextIO) -> None:
 
 def write_coco(summary: Summary, file: TextIO) -> None:
     settings = summary.settings
-    categories = [{"id": int(i), "name": name} for i, name in settings["classes"].items()]
-    ids = {category["name"]: category["id"] for category in categories}
-    for name in {s.finding.box.name for view in summary.views for s in view.sightings} - set(ids):  # an earlier model's
-        ids[name] = max(ids.values()) + 1  # type: ignore[operator,type-var]
-        categories.append({"id": ids[name], "name": name})
+    ids = {name: int(i) + 1 for i, name in settings["classes"].items()}  # CVAT keeps 0 for "no label"
+    for view in summary.views:
+        for box in view.strings + [sighting.finding.box for sighting in view.sightings]:
+            if box.name not in ids:  # an earlier model's
+                ids[box.name] = max(ids.values()) + 1
+    categories = [{"id": i, "name": name} for name, i in ids.items()]
 
     def image(i: int, view: View) -> dict:
-        about = dict(id=i, file_name=view.file, width=view.size[0], height=view.size[1], second=view.second)
+        # Flights reuse names, and an old box must not land on the new photo.
+        name = f"earlier-flights/{view.digest[:8]}/{view.file}" if view.earlier else view.file
+        about = dict(id=i, file_name=name, width=view.size[0], height=view.size[1], second=view.second)
         where = dict(tower=view.tower or None, tower_distance_m=view.distance, **view.place._asdict())
-        return about | where | dict(sha256=view.digest, checked=view.checked)
+        return about | where | dict(sha256=view.digest, checked=view.checked, earlier=bool(view.earlier))
 
     def annotations() -> Iterator[dict]:
         count = 0
@@ -80,7 +99,8 @@ def write_coco(summary: Summary, file: TextIO) -> None:
                 shape = dict(bbox=[left, top, width, height], area=round(width * height, 2), iscrowd=0)
                 yield dict(id=count, image_id=i, category_id=ids[box.name], score=box.score) | shape | more
 
-    info = dict(insulator_yolo_inspection=FORMAT, **{key: settings[key] for key in ("flight", "model", "conf")})
+    info = {key: settings.get(key) for key in ("flight", "model", "conf", "runtime", "precision")}
+    info = dict(insulator_yolo_inspection=COCO_FORMAT) | info
     images = (image(i, view) for i, view in enumerate(summary.views, 1))
     _write_json(file, dict(info=info, categories=categories), images=images, annotations=annotations())
 

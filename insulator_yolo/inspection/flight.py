@@ -1,5 +1,6 @@
 """The files of a flight."""
 
+import mimetypes
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,26 +9,21 @@ from typing import NamedTuple
 from insulator_yolo.datasets.source import fold
 from insulator_yolo.errors import InputError
 from insulator_yolo.inspection.store import DATABASE, PICTURES, VIDEOS
-from insulator_yolo.pictures import files_in, is_picture
+from insulator_yolo.pictures import SUFFIXES, files_in
 
-VIDEO_SUFFIXES = {".mp4", ".mov", ".m4v"}
-# Listed as not inspected, unless a file that we can read has the same name.
-FOREIGN = {
-    ".dng",
-    ".raw",
-    ".arw",
-    ".cr2",
-    ".cr3",
-    ".nef",
-    ".iiq",
-    ".heic",
-    ".heif",
-    ".avi",
-    ".mkv",
-    ".mts",
-    ".ts",
-    ".wmv",
+PHOTO_SUFFIXES = SUFFIXES | {".jfif", ".jfi", ".jif", ".jpe", ".pjpeg", ".j2k", ".jpf", ".jpx", ".ppm", ".pgm", ".pnm"}
+VIDEO_SUFFIXES = {".mp4", ".mov", ".m4v", ".3gp", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg"}
+VIDEO_SUFFIXES |= {".wmv", ".flv", ".mxf"}
+
+# Other pictures and videos are listed as not inspected, unless a file that we can read has the same name.
+RAW_SUFFIXES = {".dng", ".raw", ".arw", ".cr2", ".cr3", ".crw", ".nef", ".nrw", ".iiq", ".orf", ".raf", ".rw2", ".pef"}
+RAW_SUFFIXES |= {".3fr", ".gpr", ".srw", ".x3f", ".braw", ".r3d"}
+RARE_SUFFIXES = {".hif", ".jxl", ".jxr", ".exr", ".tga", ".psd", ".insp", ".insv", ".360", ".osv", ".asf", ".vob"}
+RARE_SUFFIXES |= {".h264", ".h265", ".hevc", ".264", ".265", ".mjpg", ".mjpeg", ".m2t", ".dv"}
+MEDIA_SUFFIXES = {  # Python's own table, which is the same on every machine
+    suffix for suffix, kind in mimetypes.MimeTypes().types_map[True].items() if kind.startswith(("image/", "video/"))
 }
+FOREIGN = RAW_SUFFIXES | RARE_SUFFIXES | MEDIA_SUFFIXES - {".svg", ".ico"}
 
 
 class Item(NamedTuple):
@@ -71,7 +67,8 @@ def _stem(file: Path) -> str:
 
 
 def _items(root: Path, files: list[Path]) -> Iterator[Item]:
-    readable = {file for file in files if is_picture(file) or file.suffix.lower() in VIDEO_SUFFIXES}
+    suffixes = PHOTO_SUFFIXES | VIDEO_SUFFIXES
+    readable = {file for file in files if file.suffix.lower() in suffixes}
     stems, srts = set(map(_stem, readable)), {_stem(file): file for file in files if file.suffix.lower() == ".srt"}
     for file in files:
         item = Item(file.relative_to(root).as_posix(), file)

@@ -4,7 +4,6 @@ import os
 import shutil
 import threading
 import warnings
-from contextlib import suppress
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
@@ -21,13 +20,24 @@ from insulator_yolo.inspection.records import short_hash
 from insulator_yolo.pictures import file_digest
 
 GREY, IOU, MOST = 114, 0.6, 300
+PRECISIONS = {8: "int8", 16: "fp16 weights"}  # by an export's `quantize`
 
 
 class Network:
-    """`side` is the size that the model was trained on. `shape` is its only height and width, if it has one."""
+    """A detector, ready to run.
+
+    Attributes:
+        runtime: The library that runs it.
+        precision: Of its arithmetic. It is fp32 unless the user's own export says otherwise.
+        fallback: Why it is not on the faster runtime that is installed, if it is not.
+        side: The size that it was trained on.
+        shape: Its only height and width, if it has one.
+    """
 
     names: dict[int, str]
     runtime: str
+    precision = "fp32"
+    fallback = ""
     side: int
     stride: int
     end2end: bool
@@ -88,9 +98,19 @@ class _OpenVino(Network):
         steps.input().tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
         steps.input().model().set_layout(ov.Layout("NCHW"))
         steps.input().preprocess().convert_element_type(ov.Type.f32).scale(255.0)
-        options = {"NUM_STREAMS": threads, "INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
+        self.precision = PRECISIONS.get(about["args"].get("quantize"), "fp32")
+        options = {
+            "NUM_STREAMS": threads,
+            "INFERENCE_NUM_THREADS": threads,
+            "ENABLE_CPU_PINNING": False,
+            "INFERENCE_PRECISION_HINT": "f32",  # left alone, it picks bf16 or fp16 on the CPUs that have them
+        }
         self.model = ov.Core().compile_model(steps.build(), "CPU", options)
         self.local = threading.local()
+
+        # OpenVINO's first call builds a table of NumPy types inside a C++ static, and may give up the GIL meanwhile.
+        # A second thread would wait for that static with the GIL in hand, for ever. So the first call is made here.
+        self._run(np.zeros((*(self.shape or (2 * self.stride, 2 * self.stride)), 3), np.uint8))
 
     def _run(self, image: np.ndarray) -> np.ndarray:
         if not hasattr(self.local, "request"):
@@ -118,6 +138,7 @@ class _Ultralytics(Network):
         head = type(model.model.model[-1]).__name__ if model.format == "pt" else model.metadata.get("head", "")
         _require_yolo(yolo.model_name, head, model.channels)
         self.runtime = f"{'PyTorch' if model.format == 'pt' else model.format} on {model.device}"
+        self.precision = PRECISIONS.get(model.metadata.get("args", {}).get("quantize"), "fp32")
         self.names, self.stride = model.names, int(model.stride)
         self.side = int(np.max(yolo.overrides.get("imgsz", 640)))
         self.end2end = bool(model.end2end or model.metadata.get("args", {}).get("nms"))
@@ -163,11 +184,16 @@ def open_network(model: Path, device: str | None, threads: int) -> Network:
     from insulator_yolo.loading import load_detector
 
     yolo = load_detector(model, exports=True)
-    if export and not hasattr(yolo.model, "member_files"):
-        with suppress(OSError, RuntimeError):  # no room for the cache, or a layer that OpenVINO lacks
-            _export(yolo, export)
-            return _OpenVino(export, threads)
-    return _Ultralytics(yolo, device, threads)
+    if export is None or hasattr(yolo.model, "member_files"):
+        return _Ultralytics(yolo, device, threads)
+    try:
+        _export(yolo, export)
+        return _OpenVino(export, threads)
+    except Exception as error:  # a full cache, a missing library, or whatever a converter raises at a layer
+        network = _Ultralytics(yolo, device, threads)
+        reason = str(error).strip().partition("\n")[0] or type(error).__name__
+        network.fallback = f"{model.name} runs on PyTorch, which is slower, since its OpenVINO export failed: {reason}"
+        return network
 
 
 def _has_gpu() -> bool:

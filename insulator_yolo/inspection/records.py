@@ -2,9 +2,7 @@
 
 import hashlib
 import json
-import re
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -17,14 +15,12 @@ INSPECTED, PARTLY, THERMAL, UNREADABLE, PENDING = (
     "not reached",
 )
 CAMERA, RANGE_FINDER = "camera", "range finder"
+CONFIRMED, REJECTED, UNREVIEWED = "confirmed", "rejected", "unreviewed"  # a sighting's review
+HAS_MISSED_DEFECT = "incomplete"  # a reviewer's mark on a picture
 
 
 def short_hash(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
-
-
-def named_thermal(file: Path) -> bool:
-    return bool(re.fullmatch(r"DJI_.*_T", file.stem.upper()))
 
 
 class Place(NamedTuple):
@@ -45,13 +41,40 @@ def is_fix(latitude: float | None, longitude: float | None) -> bool:
     return abs(latitude) <= 90 and abs(longitude) <= 180 and bool(latitude or longitude)
 
 
+class Quality(NamedTuple):
+    """How well a picture shows a string. More is better in each.
+
+    Attributes:
+        size: The diagonal of its box, in the photo's pixels.
+        sharpness: How many times weaker its edges get under a little more blur, in the worst direction.
+        light: The level of its brightest parts, up to 255.
+        contrast: The levels between its darkest and its lightest parts.
+        unburnt: The share of its box that is not pure white.
+    """
+
+    size: float
+    sharpness: float
+    light: float
+    contrast: float
+    unburnt: float
+
+
 class Box(NamedTuple):
-    """`corners` are left, top, right and bottom in full-size upright pixels. `track` numbers a file's objects."""
+    """`corners` are left, top, right and bottom in full-size upright pixels. `track` numbers a file's objects.
+
+    Only a string has a `quality`, and none does in format 1.
+    """
 
     name: str
     corners: list[float]
     score: float
     track: int
+    quality: Quality | None = None
+
+    @classmethod
+    def from_json(cls, row: list) -> Box:
+        box = cls(*row)
+        return box._replace(quality=Quality(*box.quality)) if box.quality else box
 
 
 def corners_of(boxes: list[Box]) -> np.ndarray:
@@ -59,12 +82,19 @@ def corners_of(boxes: list[Box]) -> np.ndarray:
 
 
 class Shot(NamedTuple):
-    """A photo, or the frame of a video at `second`."""
+    """A photo, or the frame of a video at `second`. `target` is the position that its range finder hit."""
 
     second: float | None
     place: Place
     strings: list[Box]
     defects: list[Box]
+    target: tuple | None = None
+
+    @classmethod
+    def from_json(cls, row: list) -> Shot:
+        shot = cls(*row)
+        strings, defects = (list(map(Box.from_json, boxes)) for boxes in row[2:4])
+        return shot._replace(place=Place(*shot.place), strings=strings, defects=defects)
 
 
 class Finding(NamedTuple):
@@ -83,12 +113,22 @@ class Finding(NamedTuple):
 
 @dataclass
 class Result:
-    """`name` is relative to the flight. `unordered` positions may have latitude and longitude the other way round."""
+    """What came of one file.
+
+    Attributes:
+        name: Its path, relative to the flight.
+        digest: The SHA-256 of its bytes.
+        content: A hash of its picture or video alone, which outlasts a new name or new tags. Findings belong to it.
+        unordered: Whether its positions may have latitude and longitude the other way round.
+        shots: What it shows. For any part that could not be read, they hold only the places.
+        pictures: The report's JPEGs, by name.
+    """
 
     name: str
     status: str = INSPECTED
     message: str = ""
     digest: str = ""
+    content: str = ""
     size: tuple[int, int] = (0, 0)
     unordered: bool = False
     shots: list[Shot] = field(default_factory=list)
@@ -100,14 +140,12 @@ class Result:
 
     @classmethod
     def from_json(cls, text: str) -> Result:
-        content = json.loads(text)
-        content["shots"] = [
-            Shot(second, Place(*place), [Box(*box) for box in strings], [Box(*box) for box in defects])
-            for second, place, strings, defects in content["shots"]
-        ]
-        return cls(**content | {"findings": [Finding.from_json(row) for row in content["findings"]]})
+        fields = json.loads(text)
+        fields["shots"] = list(map(Shot.from_json, fields["shots"]))
+        fields["findings"] = list(map(Finding.from_json, fields["findings"]))
+        return cls(**fields)
 
     def finding(self, second: float | None, box: Box, seen: int = 1) -> Finding:
-        """Its id follows from the file and the box, so the same finding has the same id in every run."""
-        view = short_hash(self.name, self.digest, second)
+        """Its id follows from the picture and the box, so a finding has the same id in every run and every copy."""
+        view = short_hash(self.content, second)
         return Finding(short_hash(view, box.name, box.corners), view, second, box, seen)

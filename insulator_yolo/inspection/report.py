@@ -10,6 +10,7 @@ import numpy as np
 from insulator_yolo.inspection.frame import crop_region
 from insulator_yolo.inspection.store import PICTURES
 from insulator_yolo.inspection.summary import Summary, View
+from insulator_yolo.inspection.tower_status import MISSED_DEFECT, TowerTally
 
 MAP_SIZE, MAP_MARGIN = np.array([1000, 420]), 45
 METRES_PER_DEGREE = 111_195
@@ -23,13 +24,17 @@ def write_report(summary: Summary, file: TextIO) -> None:
         "folder": PICTURES,
         "store": summary.settings["id"],
         "decisions": {name: {"verdict": verdict, "time": time} for name, (verdict, time) in summary.decisions.items()},
-        "towers": [
-            {"name": name, "files": tally.files, "withStrings": tally.with_strings, "at": points.get(tally.tower[1:])}
-            for name, tally in summary.towers.items()
-        ],
+        "towers": [_tower(tally, points) for tally in summary.towers.values()],
+        "missedDefect": MISSED_DEFECT,
         "views": [_view(view, points) for view in summary.views if view.sightings],
     }
     file.writelines(pages.get_template("report.html").generate(summary=summary, data=data, chart=chart))
+
+
+def _tower(tally: TowerTally, points: dict) -> dict:
+    """The page works out the status from this, since it changes with each decision."""
+    seen = dict(files=tally.files, usable=tally.usable, coverage=tally.coverage, gaps=tally.gaps)
+    return dict(name=tally.tower.name, at=points.get(tally.tower[1:])) | seen
 
 
 def _view(view: View, points: dict) -> dict:
@@ -46,7 +51,7 @@ def _view(view: View, points: dict) -> dict:
         | dict(close=percent(finding.box.corners, crop_region(np.array(finding.box.corners), size)))
         for finding, _, string in view.sightings
     ]
-    about = dict(id=view.sightings[0].finding.view, file=view.file, second=view.second, size=view.size)
+    about = dict(id=view.id, file=view.file, earlier=view.earlier, second=view.second, size=view.size)
     where = dict(tower=view.tower, distance=view.distance, place=place._asdict(), at=points.get(place[:2]))
     return about | where | dict(strings=[percent(box.corners, whole) for box in view.strings], findings=findings)
 

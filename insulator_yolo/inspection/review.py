@@ -8,11 +8,12 @@ from pathlib import Path
 from insulator_yolo.datasets.text import read_text
 from insulator_yolo.errors import InputError
 from insulator_yolo.inspection.outputs import Inspection, write_outputs
+from insulator_yolo.inspection.records import CONFIRMED, HAS_MISSED_DEFECT, REJECTED
 from insulator_yolo.inspection.store import open_store
-from insulator_yolo.inspection.summary import CONFIRMED, INCOMPLETE, REJECTED
 
 FORMAT = 1
-SUBJECTS = {CONFIRMED: ["id"], REJECTED: ["id"], INCOMPLETE: ["view"], "": ["id", "view"]}  # "" takes a decision back
+# What each verdict can be about. An empty one takes a decision back.
+SUBJECTS = {CONFIRMED: ["id"], REJECTED: ["id"], HAS_MISSED_DEFECT: ["view"], "": ["id", "view"]}
 
 
 def review(folder: str | Path, decisions: str | Path | Sequence[str | Path]) -> Inspection:
@@ -47,7 +48,7 @@ def _read(file: Path) -> list[tuple[str, str, str]]:
             for name, entry in content["decisions"].items()
         ]
         if unknown := [verdict for _, verdict, _ in rows if verdict not in SUBJECTS]:
-            raise ValueError(f"the verdict '{unknown[0]}' is not {CONFIRMED}, {REJECTED} or {INCOMPLETE}")
+            raise ValueError(f"the verdict '{unknown[0]}' is not {CONFIRMED}, {REJECTED} or {HAS_MISSED_DEFECT}")
     except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         reason = f"{error} is missing" if isinstance(error, KeyError) else error
         raise InputError(f"{file}: not a file of decisions as the report saves it: {reason}") from error

@@ -1,13 +1,14 @@
-"""Positions from the subtitle file that a DJI drone writes beside a video."""
+"""Positions from the subtitles that a DJI drone writes beside a video, or inside it."""
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from insulator_yolo.datasets.text import read_text
 from insulator_yolo.errors import InputError
-from insulator_yolo.inspection.records import CAMERA, Place, is_fix
+from insulator_yolo.inspection.records import CAMERA, Place, Shot, is_fix
 
 NUMBER = r"([-+]?\d{1,3}(?:\.\d{1,20})?)"
 CLOCK = r"(\d{1,2}):(\d\d):(\d\d)[,.](\d{1,3})"
@@ -34,6 +35,11 @@ class Telemetry:
         start, end, place = self.cues[max(bisect_right(self.cues, second, key=lambda cue: cue[0]) - 1, 0)]
         return place if start - SLACK <= second <= end + SLACK else Place()
 
+    def shots_from(self, second: float) -> list[Shot]:
+        """Where the camera was from then on, about once a second, for a video that cannot be read that far."""
+        places = {int(start): (start, place) for start, _, place in self.cues if start >= second}
+        return [Shot(start, place, [], []) for start, place in places.values() if place.source]
+
 
 def read_srt(file: Path | None) -> Telemetry:
     if file is None:
@@ -45,9 +51,20 @@ def read_srt(file: Path | None) -> Telemetry:
 
 
 def parse_srt(text: str) -> Telemetry:
-    marks, cues, paired, readable = list(CUE.finditer(text)), [], False, False
-    for mark, end in zip(marks, [*(mark.start() for mark in marks[1:]), len(text)]):
-        body = " ".join(text[mark.end() : end].split())
+    marks = list(CUE.finditer(text))
+    ends = [*(mark.start() for mark in marks[1:]), len(text)]
+    subtitles = (
+        (_seconds(*mark.groups()[:4]), _seconds(*mark.groups()[4:]), text[mark.end() : end])
+        for mark, end in zip(marks, ends)
+    )
+    return parse_subtitles(subtitles, "its SRT file")
+
+
+def parse_subtitles(subtitles: Iterable[tuple[float, float, str]], source: str) -> Telemetry:
+    """Each subtitle is its start, its end and its text. `source` names them in a `problem`."""
+    cues, paired, readable = [], False, False
+    for start, end, text in subtitles:
+        body = " ".join(text.split())
         named, pair = [pattern.search(body) for pattern in NAMED], PAIR.search(body)
         numbers = [float(found[1]) for found in named if found]
         if len(numbers) < 2:
@@ -55,16 +72,14 @@ def parse_srt(text: str) -> Telemetry:
         readable |= bool(numbers)
         fix = bool(numbers) and (is_fix(*numbers) or (bool(pair) and is_fix(*numbers[::-1])))
         place = Place(numbers[0], numbers[1], CAMERA) if fix else Place()
-        cues.append((_seconds(*mark.groups()[:4]), _seconds(*mark.groups()[4:]), place._replace(**_extras(body))))
+        cues.append((start, end, place._replace(**_extras(body))))
     cues.sort(key=lambda cue: cue[0])
     fixes = [(place.latitude, place.longitude) for *_, place in cues if place.source]
     if not fixes:
-        return Telemetry(
-            cues, problem="its SRT file has no GPS fix" if readable else "its SRT file is in no known dialect"
-        )
+        return Telemetry(cues, problem=f"{source} has no GPS fix" if readable else f"{source} is in no known dialect")
     as_written, reverse = (all(is_fix(*fix[::step]) for fix in fixes) for step in (1, -1))
     if not (as_written or reverse):
-        return Telemetry(problem="its SRT file has positions in both orders")
+        return Telemetry(problem=f"{source} has positions in both orders")
     if not as_written:
         cues = [(start, end, swapped(place)) for start, end, place in cues]
     return Telemetry(cues, unordered=paired and as_written and reverse)

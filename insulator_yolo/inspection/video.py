@@ -11,9 +11,9 @@ from insulator_yolo.errors import InputError
 from insulator_yolo.inspection.clip import Clip, upright
 from insulator_yolo.inspection.flight import Item
 from insulator_yolo.inspection.frame import Frame
-from insulator_yolo.inspection.ordered import in_order
-from insulator_yolo.inspection.records import PARTLY, THERMAL, Result, Shot, named_thermal
-from insulator_yolo.inspection.srt import read_srt
+from insulator_yolo.inspection.records import PARTLY, THERMAL, Result, Shot, short_hash
+from insulator_yolo.inspection.srt import parse_subtitles, read_srt
+from insulator_yolo.inspection.thermal import named_thermal
 from insulator_yolo.inspection.tracking import Tracker
 
 if TYPE_CHECKING:
@@ -31,11 +31,18 @@ def inspect_video(item: Item, result: Result, worker: Worker, reached: Callable[
         frame = Frame(picture.size, lambda _: picture)
         return second, frame, *worker.finder(frame)
 
-    conf, telemetry = worker.options.conf, read_srt(item.srt)
+    with closing(Clip(item.path)) as clip:
+        contents = clip.contents()
+    result.content = short_hash(contents.digest)
+    telemetry = read_srt(item.srt)
+    if telemetry.problem and contents.subtitles:
+        telemetry = parse_subtitles(contents.subtitles, "its subtitle track")
+
+    conf = worker.options.conf
     tracker = Tracker(result, conf, worker.options.rate)
     with closing(Clip(item.path)) as clip:
         samples = ((second, Image.fromarray(upright(frame))) for second, frame in _sample(clip, worker.options.rate))
-        for second, frame, *boxes in in_order(worker.pool, detect, samples, worker.threads + 1):
+        for second, frame, *boxes in worker.pool.map(detect, samples, buffersize=worker.threads + 1):
             result.size = tuple(frame.size.tolist())
             strings, defects = (
                 [box for box in some if box.score >= conf] for some in tracker.see(second, frame, *boxes)
@@ -47,11 +54,12 @@ def inspect_video(item: Item, result: Result, worker: Worker, reached: Callable[
     tracker.finish()
 
     lost = [shot.second for shot in result.shots if not shot.place.source]
-    gap = telemetry.problem or f"its SRT file has none for them, first at {lost[0] if lost else 0:.1f} s"
+    gap = telemetry.problem or f"its subtitles have none for them, first at {lost[0] if lost else 0:.1f} s"
     notes = [clip.damage, f"{len(lost)} of {len(result.shots)} frames have no position: {gap}" if lost else ""]
     result.message, result.unordered = "; ".join(filter(None, notes)), telemetry.unordered
     if clip.damage:
         result.status = PARTLY
+        result.shots += telemetry.shots_from((result.shots[-1].second or 0) + 1)
 
 
 def _sample(clip: Clip, rate: float) -> Iterator[tuple[float, av.VideoFrame]]:

@@ -6,12 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from insulator_yolo.errors import InputError
+from insulator_yolo.inspection.cameras import photo_shot
 from insulator_yolo.inspection.detection import Finder
 from insulator_yolo.inspection.flight import Item
 from insulator_yolo.inspection.network import open_network
-from insulator_yolo.inspection.ordered import in_order
 from insulator_yolo.inspection.photo import inspect_photo
-from insulator_yolo.inspection.records import UNREADABLE, Result
+from insulator_yolo.inspection.records import THERMAL, UNREADABLE, Result
+from insulator_yolo.inspection.srt import read_srt
+from insulator_yolo.inspection.tags import read_tags
+from insulator_yolo.inspection.thermal import is_thermal
 from insulator_yolo.pictures import file_digest
 
 
@@ -38,7 +41,7 @@ class Worker:
     def results(self, items: Sequence[Item], advance: Callable[[float], None] = lambda _: None) -> Iterator[Result]:
         """Threads take a photo each, then share each video's frames. `advance` is told of the bytes that are done."""
         photos = (item for item in items if not item.is_video)
-        yield from in_order(self.pool, lambda item: self._inspect(item, advance), photos, 2 * self.threads)
+        yield from self.pool.map(lambda item: self._inspect(item, advance), photos, buffersize=2 * self.threads)
         yield from (self._inspect(item, advance) for item in items if item.is_video)
 
     def _inspect(self, item: Item, advance: Callable[[float], None]) -> Result:
@@ -61,6 +64,19 @@ class Worker:
                 inspect_photo(item.path, result, self.finder)
         except (InputError, OSError) as error:
             reason = getattr(error, "strerror", None) or str(error).removeprefix(f"{item.path}: ")
-            result = Result(item.name, UNREADABLE, reason)
+            result = failed(item, reason)
         reached(1)
         return result
+
+
+def failed(item: Item, reason: str) -> Result:
+    """The result for a file that cannot be inspected, with any places that it gives, so that their towers know."""
+    if item.is_video:
+        telemetry = read_srt(item.srt)
+        return Result(item.name, UNREADABLE, reason, unordered=telemetry.unordered, shots=telemetry.shots_from(0))
+    if not item.path.is_file():  # opening a pipe would wait for ever
+        return Result(item.name, UNREADABLE, reason)
+    tags = read_tags(item.path)
+    if is_thermal(item.path, tags):
+        return Result(item.name, THERMAL)
+    return Result(item.name, UNREADABLE, reason, shots=[photo_shot(tags)])

@@ -71,7 +71,7 @@ def to_openvino(
         calibration_dataset,
         preset=nncf.QuantizationPreset.MIXED,
         subset_size=calibration_dataset.get_length(),
-        ignored_scope=nncf.IgnoredScope(names=_kept_in_float(converted)) if int8_detect else None,
+        ignored_scope=nncf.Scope(names=_kept_in_float(converted)) if int8_detect else None,
     )
 
 

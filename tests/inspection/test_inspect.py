@@ -5,13 +5,13 @@ import sqlite3
 from pathlib import Path
 
 import pytest
-from flights import BROKEN, DEFECTIVE, STRING, corners, csv_rows, paint, photo
+from flights import BROKEN, DEFECTIVE, STRING, corners, csv_rows, decide, paint, photo
 from helpers import ROOT, cli
 from PIL import Image
 from pycocotools.coco import COCO
 
-from insulator_yolo import InputError, inspect, prepare, review
-from insulator_yolo.inspection import store
+from insulator_yolo import InputError, inspect, prepare
+from insulator_yolo.inspection import jpeg, store
 
 
 def test_a_flight_becomes_findings_by_tower(flight):
@@ -31,6 +31,8 @@ def test_a_flight_becomes_findings_by_tower(flight):
     coco = COCO("out/detections.json")
     assert [image["file_name"] for image in coco.imgs.values()] == sorted(str(f.relative_to(flight)) for f in before)
     assert [box["score"] for box in coco.imgToAnns[2]] == [0.9, 0.8, 0.6]
+    assert {i: kind["name"] for i, kind in coco.cats.items()} == {1: "pollution-flashover", 2: "broken", 3: "insulator"}
+    assert [box["category_id"] for box in coco.imgToAnns[2]] == [3, 2, 1]
     assert coco.imgToAnns[2][1]["string"] == coco.imgToAnns[2][0]["id"]
     assert "101MEDIA/DJI_0002.JPG" in Path("out/report.html").read_text()
     assert before == {file: file.read_bytes() for file in flight.rglob("*.JPG")}
@@ -47,17 +49,20 @@ def test_awkward_photos_give_the_same_boxes_and_bad_ones_are_listed(network):
     exif = Image.Exif()
     exif[0x0112] = 6
     photo("flight/turned.jpg", shapes=paint((1800, 1200), DEFECTIVE).rotate(90, expand=True), exif=exif)
+    photo("flight/turned.tif", shapes=paint((1800, 1200), DEFECTIVE).rotate(90, expand=True), exif=exif)
     photo("flight/塔 ü/mpo.JPG", format="MPO", save_all=True, append_images=[Image.new("RGB", (64, 64))])
     photo("flight/DJI_0006_T.JPG", size=(640, 512))
-    files = {"trailing.jpg": clean + b"\0" * 99, os.fsdecode(b"\xff.jpg"): clean, "clean.DNG": b"raw"}
+    files = {"trailing.jpg": clean + b"\0" * 99, os.fsdecode(b"\xff.jpg"): clean, "clean.DNG": b"raw", "b.jfif": clean}
     files |= {"cut.jpg": clean[: len(clean) // 2], "empty.jpg": b"", "text.png": b"no", "alone.DNG": b"raw"}
+    files |= {"rare.jxl": b"?", "phone.heic": b"?", "log.txt": b"no picture"}
     for name, content in files.items():
         Path("flight", name).write_bytes(content)
     for _ in range(2):  # the second run must not take the first one's pictures for photos
         result = inspect("flight", "flight/report")
-    assert (result.photos, result.thermal) == (5, ["DJI_0006_T.JPG"])
-    assert sorted(name for name, _ in result.skipped) == ["alone.DNG", "cut.jpg", "empty.jpg", "text.png"]
-    assert [corners(row) for row in result.findings[::2]] == [pytest.approx(DEFECTIVE[1][1], abs=3)] * 5
+    assert (result.photos, result.thermal) == (7, ["DJI_0006_T.JPG"])
+    skipped = ["alone.DNG", "cut.jpg", "empty.jpg", "phone.heic", "rare.jxl", "text.png"]
+    assert sorted(name for name, _ in result.skipped) == skipped
+    assert [corners(row) for row in result.findings[::2]] == [pytest.approx(DEFECTIVE[1][1], abs=3)] * 7
     assert cli("inspect", "flight", "--out", "flight/report").exit_code == 1
 
 
@@ -78,6 +83,41 @@ def test_exit_code_2_says_that_nothing_could_run(network, arguments, cause):
     Path("swapped.csv").write_text("tower,lat,lon\nT1,8.5,46.84")
     result = cli("inspect", *arguments, "--out", "out")
     assert (result.exit_code, cause in result.stderr) == (2, True)
+
+
+def test_a_crash_exits_with_2(flight, network, monkeypatch):
+    monkeypatch.setattr(network, "_run", lambda _: 1 / 0)
+    result = cli("inspect", flight, "--out", "out")
+    assert (result.exit_code, "ZeroDivisionError" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("options", [{}, dict(optimize=True), dict(progressive=True), dict(restart_marker_rows=1)])
+def test_a_blank_block_is_told_from_a_flat_sky_and_from_padding(options):
+    picture = paint((1200, 1200), [("white", (0, 0, 1200, 700))])
+    whole = jpeg.image_data(photo("a.jpg", shapes=picture, **options).read_bytes())
+    assert not jpeg.has_lost_block(whole)
+    assert not jpeg.has_lost_block(whole[:-2] + bytes(999) + whole[-2:])
+    start = len(whole) * 3 // 4
+    assert jpeg.has_lost_block(whole[:start] + bytes(2048) + whole[start + 2048 :])
+    assert jpeg.has_lost_block(whole[:start] + bytes(len(whole) - start))
+
+
+def test_a_csv_that_is_open_in_excel_is_named_and_nothing_is_lost(flight, network, monkeypatch):
+    first = inspect(flight, "out").findings[0]["id"]
+    replace = Path.replace
+
+    def replace_as_on_windows(part, file):
+        if file.name == "findings.csv":
+            raise PermissionError(13, "Access is denied")
+        return replace(part, file)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", replace_as_on_windows)
+        with pytest.raises(InputError, match=r"findings\.csv could not be replaced.*Excel"):
+            decide({first: "confirmed"})
+    assert (csv_rows()[0]["review"], "confirmed" in Path("out/findings.geojson").read_text()) == ("unreviewed", True)
+    network.calls = 0
+    assert (inspect(flight, "out").findings[0]["review"], network.calls) == ("confirmed", 0)
 
 
 def test_a_users_own_file_is_not_replaced(flight):
@@ -103,6 +143,7 @@ def test_only_what_changed_is_done_again(flight, network):
     assert works() == (2, True)
     (flight / "101MEDIA/DJI_0001.JPG").unlink()
     assert works() == (0, False)
+    assert not list(Path("out/report-pictures").iterdir())
     Path("insulator-n.pt").write_bytes(b"retrained")
     assert works() == (0, True)
 
@@ -129,15 +170,6 @@ def test_a_folder_in_use_or_from_a_newer_release_is_refused(flight):
     sqlite3.connect("out/inspection.sqlite").execute("PRAGMA user_version = 99").connection.close()
     with pytest.raises(InputError, match="newer"):
         inspect(flight, "out")
-
-
-def decide(verdicts, time="2027-01-01T00:00:00Z", folder="out"):
-    content = {
-        "format": 1,
-        "decisions": {name: {"verdict": verdict, "time": time} for name, verdict in verdicts.items()},
-    }
-    Path("decisions.json").write_text(json.dumps(content))
-    return review(folder, "decisions.json")
 
 
 def test_decisions_reach_every_output_and_outlive_another_threshold_or_model(flight, network):

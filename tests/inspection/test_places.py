@@ -1,77 +1,18 @@
-from pathlib import Path
-
 import pytest
-from flights import photo
 from hypothesis import given
 from hypothesis import strategies as st
 
-from insulator_yolo import InputError
-from insulator_yolo.inspection.photo import read_place
-from insulator_yolo.inspection.records import Place
+from insulator_yolo.inspection.records import Place, Shot
 from insulator_yolo.inspection.srt import parse_srt
-from insulator_yolo.inspection.tower_list import Tower, read_towers
-from insulator_yolo.inspection.towers import Towers
-
-LASER = 'drone-dji:LRFTargetLat="22.5" drone-dji:LRFTargetLon="114.25" drone-dji:LRFStatus='
+from insulator_yolo.inspection.tower_list import Tower
+from insulator_yolo.inspection.towers import Towers, aimed
 
 
-@pytest.mark.parametrize(
-    ("position", "xmp", "expected"),
-    [
-        ((-33.5, -70.25), "", Place(-33.5, -70.25, "camera")),
-        ((0, 0), "", Place()),
-        (None, "<drone:GpsLatitude>+1.5</drone:GpsLatitude><drone:GpsLongtitude>-2<", Place(1.5, -2, "camera")),
-        ((22.4, 114), LASER + '"Normal"', Place(22.5, 114.25, "range finder")),
-        ((22.4, 114), LASER + '"TooFar"', Place(22.4, 114, "camera")),
-        (None, 'drone-dji:GimbalYawDegree="-90" drone-dji:GimbalPitchDegree="-30"', Place(heading=270, pitch=-30)),
-        (None, 'drone-dji:GimbalYawDegree="0" drone-dji:GimbalPitchDegree="0" drone-dji:GpsLatitude="nan"', Place()),
-    ],
-)
-def test_a_photos_place(position, xmp, expected):
-    assert read_place(photo("a.jpg", position, (), (48, 48), xmp=xmp.encode())) == (expected, False)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "tower,latitude,longitude\nT 1,46.5,-91.25\n",
-        "\ufeffLine 4: latitude and longitude\r\n\r\nLong;Tower type;Tower No.;Lat\r\n-91,25;steel;T 1;46,5\r\n;;;\r\n",
-        'Name,"Lat (°N)",LON\nT 1,"46,5","\u221291,25"\nT 1,46.5,-91.25\n',
-        "id\tGPSLatitude\tGPSLongitude\nT 1\t46°30'00\"N\t91° 15' W\n",
-        "tower,lat,lon\n,(deg),(deg)\nT\xa01,46.5,-91.25\nTotal,46.5,-91.25\n",
-        "X,Y,fid,name\n268.75,46.5,7,T 1\n",
-    ],
-)
-def test_a_tower_list_as_spreadsheets_save_it(text):
-    Path("t.csv").write_text(text)
-    assert read_towers(Path("t.csv")) == ([Tower("T 1", 46.5, -91.25)], [])
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("tower,lat,lon\nA,5187000,577000", "row 2.*projected"),
-        ("tower,Easting,Northing\nA,577000,5187000", "projected"),
-        ("tower,lat,lon\nA,-91.99,46.8", "swapped"),
-        ("tower,lat,lon\nA,8.5E,46.8N", "swapped"),
-        ("tower,lat,lon\nA,46,8,9,5", "more cells"),
-        ("tower,lat,lon\nA,1,2\nA,3,4", "two positions"),
-        ("tower,lat,lon\nA,1,", "not an angle"),
-        ("tower,lat from,lat to,lon\nA,1,2,3", "could each be"),
-        ("lat,lon,height\n1,2,30", "column of tower names"),
-        ("A,1,2", "no header"),
-    ],
-)
-def test_a_doubtful_tower_list_is_refused_with_the_cause(text, cause):
-    Path("t.csv").write_text(text)
-    with pytest.raises(InputError, match=cause):
-        read_towers(Path("t.csv"))
-
-
-def test_lines_that_repeat_tower_numbers_stay_apart():
-    Path("t.csv").write_text("Line,Tower,Lat,Lon\nA,1,1,2\nB,1,3,4\nB,2,,\n")
-    towers, notes = read_towers(Path("t.csv"))
-    assert ([tower.name for tower in towers], len(notes)) == (["A 1", "B 1"], 1)
+def test_a_laser_return_counts_only_from_within_the_radius():
+    camera = Place(45, 10, "camera", heading=0)
+    assert aimed(Shot(None, camera, [], [], (45.0005, 10)), 100) == Place(45.0005, 10, "range finder", heading=0)
+    assert aimed(Shot(None, camera, [], [], (45.002, 10)), 100) == camera  # 222 m
+    assert aimed(Shot(None, camera, [], [], (45.002, 10)), 250).source == "range finder"
 
 
 def test_a_photo_gets_the_nearest_tower_that_is_not_behind_the_camera():

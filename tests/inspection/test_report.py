@@ -28,8 +28,9 @@ def test_a_person_filters_reviews_saves_and_reloads_offline(flight):
         page.on("dialog", lambda dialog: faults.append(dialog))
         page.goto(Path("out/report.html").absolute().as_uri())
         cards, badges = page.locator("#cards article"), page.locator("#cards .badge")
-        expect(page.locator("#towers td:first-child")).to_have_text([HOSTILE + "</script>", "T2", "<i>"])
-        expect(page.locator("#towers .badge")).to_have_text(["to review", "no insulator seen", "no photo"])
+        expect(page.locator("#towers td a")).to_have_text([HOSTILE + "</script>", "T2", "<i>"])
+        expect(page.locator("#towers .badge")).to_have_text(["findings", "incomplete", "no-photo"])
+        expect(page.locator("#towers .reason")).to_have_text(["no sure string: 101MEDIA/DJI_0002.JPG"])
         expect(page.locator("#gaps")).to_contain_text("<i>")
         expect(cards).to_have_count(4)
 

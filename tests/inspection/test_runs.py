@@ -1,5 +1,6 @@
 """Whole runs with a trained model: on each runtime, killed and resumed, and on a cluster."""
 
+import json
 import shutil
 import socket
 import sqlite3
@@ -12,7 +13,7 @@ import numpy as np
 import psutil
 import pytest
 from flights import csv_rows
-from helpers import python
+from helpers import python, untrained
 from PIL import Image
 from ultralytics import YOLO
 
@@ -25,8 +26,10 @@ COMMAND = [Path(sys.executable).with_name("insulator-yolo"), "inspect", "flight"
 
 @pytest.fixture
 def flight(photos):
-    for copy in range(6):
-        shutil.copytree(photos[0].parent, f"flight/{copy}")
+    for turn in range(6):
+        Path(f"flight/{turn}").mkdir(parents=True)
+        for file in photos:
+            Image.open(file).rotate(turn).save(f"flight/{turn}/{file.name}")
     return Path("flight")
 
 
@@ -55,6 +58,21 @@ def test_every_runtime_gives_predicts_boxes(mle, photos, monkeypatch, tiny):
         best = network(np.asarray(picture), 0.25)[0]
         assert best[:4].tolist() == pytest.approx(expected[:4], abs=1)
         assert best[4:].tolist() == pytest.approx(expected[4:], abs=0.05)
+
+
+def test_openvino_runs_in_fp32_and_has_made_its_first_call_before_any_thread_can(mle):
+    network = open_network(mle, "cpu", 2)
+    assert network.model.get_property("INFERENCE_PRECISION_HINT").get_type_name() == "f32"
+    assert network.local.request.latency > 0
+
+
+def test_a_stock_checkpoint_runs_on_openvino_or_else_says_why_not(photos, monkeypatch):
+    inspect(photos[0], "out", untrained("yolo11n.yaml", "stock.pt"))
+    info = json.loads(Path("out/detections.json").read_text())["info"]
+    assert (info["runtime"], info["precision"]) == ("OpenVINO", "fp32")
+    monkeypatch.setattr("openvino.convert_model", lambda *_, **__: {}["unknown layer"])
+    result = inspect(photos[0], "out", untrained("yolov8n.yaml", "other.pt"))
+    assert (result.photos, "runs on PyTorch" in result.notes[0], "unknown layer" in result.notes[0]) == (1, True, True)
 
 
 def test_a_killed_run_resumes_to_the_same_findings_without_redoing_photos(mle, flight):
@@ -91,27 +109,47 @@ def loopback(monkeypatch):
         monkeypatch.setenv(name, value)
 
 
+POISON = """
+import os, sys
+def die(event, arguments):
+    if event == "open" and str(arguments[0]).endswith("poison.jpg") and "default_worker" in " ".join(sys.orig_argv):
+        os._exit(1)
+sys.addaudithook(die)
+"""
+
+
 @pytest.fixture
-def two_nodes(loopback):
+def nodes(loopback, monkeypatch):
+    """A cluster of one node, whose workers die on opening a file named poison.jpg."""
     from ray.cluster_utils import Cluster
 
-    nodes = Cluster()
+    Path("site").mkdir()
+    Path("site/sitecustomize.py").write_text(POISON)
+    monkeypatch.setenv("PYTHONPATH", str(Path("site").absolute()))
+    cluster = Cluster()
     try:
-        for _ in range(2):
-            nodes.add_node(num_cpus=1, include_dashboard=False)
-        yield nodes.address
+        cluster.add_node(num_cpus=1, include_dashboard=False)
+        yield cluster
     finally:
-        nodes.shutdown()
+        cluster.shutdown()
 
 
-def test_two_nodes_give_a_plain_runs_findings_though_a_worker_is_killed(mle, flight, two_nodes):
+def workers():
+    return [child for child in psutil.Process().children(recursive=True) if "MapWorker" in child.name()]
+
+
+def test_a_cluster_gives_a_plain_runs_findings_though_it_grows_and_workers_die(mle, flight, nodes):
     inspect(flight, "plain", mle)
-    process = subprocess.Popen([*COMMAND, mle, "--ray", two_nodes])
-    wait_for(lambda: stored_bytes() > 250_000 or process.poll() is not None)
-    workers = [child for child in psutil.Process().children(recursive=True) if "MapWorker" in child.name()]
-    assert (len(workers), process.poll()) == (2, None)
-    workers[0].kill()
-    assert process.wait(200) == 0
+    shutil.copy(next(flight.glob("0/*")), flight / "poison.jpg")
+    process = subprocess.Popen([*COMMAND, mle, "--ray", nodes.address], stdout=subprocess.PIPE, text=True)
+    (first,) = wait_for(workers)
+    first.suspend()  # so that there is still work when the second node is up
+    nodes.add_node(num_cpus=1)
+    wait_for(lambda: len(workers()) == 2 or process.poll() is not None)
+    assert process.poll() is None
+    first.kill()
+    assert "poison.jpg: unreadable: its worker died" in process.communicate(timeout=200)[0]
+    assert process.returncode == 1
     assert csv_rows() == csv_rows("plain") != []
 
 

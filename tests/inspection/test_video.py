@@ -22,7 +22,10 @@ def classes(result):
     return sorted(row["class"] for row in result.findings)
 
 
-@pytest.mark.parametrize(("name", "codec"), [("a.MP4", "libx264"), ("a.mov", "libx265"), ("a.mp4", "mpeg4")])
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [("a.MP4", "libx264"), ("a.mov", "libx265"), ("a.avi", "mpeg4"), ("a.webm", "libvpx"), ("a.ts", "libx264")],
+)
 def test_a_pan_gives_the_findings_of_one_still(network, name, codec):
     film(f"flight/{name}", pan(), codec=codec)
     still = inspect(photo("still.jpg", shapes=pan()[29]), "still")
@@ -40,6 +43,42 @@ def test_a_string_that_moves_against_its_background_is_still_one(network):
 
     film("a.mp4", [paint((640, 360), moved(i)) for i in range(0, 48, 2)])
     assert len(inspect("a.mp4", "out").findings) == 4
+
+
+@pytest.mark.parametrize(("step", "stops"), [(8, False), (12, True)])
+def test_a_defect_is_still_one_after_the_view_was_blocked_during_a_pan(network, step, stops):
+    world = paint((1400, 360), [(STRING, (400, 150, 680, 210)), (BROKEN, (560, 165, 590, 195))])
+    lefts = [40 + step * min(i, 25 if stops else 99) for i in range(55)]
+    frames = [world.crop((left, 0, left + 640, 360)) for left in lefts]
+    for frame in frames[12:42]:
+        frame.paste((90, 90, 90), (0, 0, 640, 360))
+    assert len(inspect(film("a.mp4", frames), "out").findings) == 1
+
+
+def test_like_defects_on_strings_that_pass_one_after_the_other_are_two(network):
+    shapes = [(STRING, (x, 150, x + 280, 210)) for x in (200, 1200)]
+    world = paint((2000, 360), shapes + [(BROKEN, (x, 165, x + 30, 195)) for x in (300, 1300)])
+    frames = [world.crop((22 * i, 0, 22 * i + 640, 360)) for i in range(55)]
+    assert len(inspect(film("a.mp4", frames), "out").findings) == 2
+
+
+@pytest.mark.parametrize(("frames_shown", "findings"), [(3, 0), (10, 1)])
+def test_a_box_at_the_edge_needs_a_second_frame(network, frames_shown, findings):
+    mark = [(BROKEN, (610, 100, 640, 140))]
+    frames = [paint((640, 360), [])] * (10 - frames_shown) + [paint((640, 360), mark)] * frames_shown
+    assert len(inspect(film("a.mp4", frames), "out").findings) == findings
+
+
+def test_positions_come_from_a_subtitle_track_if_there_is_no_srt_file(network):
+    film("a.mp4", [pan()[29]] * 5, subtitle="F/2.8, SS 320, GPS (114.25, 22.5, 19), D 12m")
+    row = inspect("a.mp4", "out").findings[0]
+    assert (row["latitude"], row["longitude"]) == (22.5, 114.25)
+
+
+def test_a_cut_video_that_does_not_count_its_frames_is_partly_inspected(network):
+    content = film("a.mkv", [pan()[29]] * 50).read_bytes()
+    Path("a.mkv").write_bytes(content[: len(content) // 2])
+    assert "partly inspected" in inspect("a.mkv", "out").skipped[0][1]
 
 
 def test_a_turned_video_of_uneven_rate_is_inspected_upright_and_annotated(network):

@@ -45,6 +45,8 @@ function make(tag, attributes = {}, ...children) {
 
 function rankTowers() {
   const tallies = new Map(data.towers.map((tower) => [tower.name, { ...tower, confirmed: 0, unreviewed: 0, best: 0 }]));
+  for (const view of data.views) if (incomplete(view) && tallies.has(view.tower)) tallies.get(view.tower).missed = true;
+  const unjudged = (tower) => tower.coverage !== "no-finding";
   for (const finding of findings) {
     const tally = tallies.get(finding.view.tower), state = review(finding);
     if (!tally || state === "rejected") continue;
@@ -52,14 +54,15 @@ function rankTowers() {
     if (state === "unreviewed") tally.best = Math.max(tally.best, finding.score);
   }
   return [...tallies.values()].sort((a, b) =>
-    b.confirmed - a.confirmed || b.best - a.best || b.unreviewed - a.unreviewed || !b.withStrings - !a.withStrings);
+    b.confirmed - a.confirmed || b.best - a.best || b.unreviewed - a.unreviewed || unjudged(b) - unjudged(a));
 }
 
+// The class that colours a tower, and its status as in tower-status.csv.
 function towerState(tower) {
-  if (tower.confirmed) return ["confirmed", "confirmed"];
-  if (tower.unreviewed) return ["unreviewed", "to review"];
-  if (tower.withStrings) return ["clear", "no finding"];
-  return ["unseen", tower.files ? "no insulator seen" : "no photo"];
+  if (tower.confirmed) return ["confirmed", "findings"];
+  if (tower.unreviewed) return ["unreviewed", "findings"];
+  const status = tower.missed ? "incomplete" : tower.coverage;
+  return [status, status];
 }
 
 function showTower(name) {
@@ -88,8 +91,10 @@ function showOverview() {
   for (const tower of towers.filter((tower) => tower.files || towers.length <= MOST_ROWS)) {
     const [state, words] = towerState(tower), link = make("a", { href: "#findings" }, tower.name);
     link.onclick = () => showTower(tower.name);
-    const cells = [link, make("span", { class: `badge ${state}` }, words), tower.confirmed, tower.unreviewed, tower.best ? tower.best.toFixed(2) : "", tower.files];
+    const cells = [link, make("span", { class: `badge ${state}` }, words), tower.confirmed, tower.unreviewed, tower.best ? tower.best.toFixed(2) : "", `${tower.usable} of ${tower.files}`];
     rows.append(make("tr", {}, ...cells.map((cell) => make("td", {}, cell))));
+    const reason = [tower.missed && data.missedDefect, ...tower.gaps].filter(Boolean).join("; ");
+    if (reason && (tower.files || tower.confirmed)) rows.append(make("tr", { class: "reason" }, make("td", { colspan: 6 }, reason)));
   }
   $("#marks")?.replaceChildren(marks);
   $("#towers")?.replaceChildren(rows);
@@ -129,6 +134,7 @@ function card(finding) {
   $(".score", node).textContent = finding.score.toFixed(2);
   const clock = view.second === null ? "" : ` at ${Math.floor(view.second / 60)}:${(view.second % 60).toFixed(1).padStart(4, "0")}`;
   $(".file", node).textContent = view.file + clock;
+  $(".earlier", node).textContent = view.earlier && `Not in this flight. From ${view.earlier}`;
   $(".where", node).textContent = describe(finding);
   return mark(node);
 }
@@ -177,7 +183,7 @@ function act(key, node) {
   const { id, view } = node.finding;
   if (key === "m") decide(view.id, incomplete(view) ? "" : "incomplete");
   else decide(id, { c: "confirmed", r: "rejected", u: "" }[key]);
-  for (const other of document.querySelectorAll("#cards article")) if (other.finding.view === view) mark(other);
+  for (const other of document.querySelectorAll("#cards article")) if (other.finding.view.id === view.id) mark(other);
   if (key === "c" || key === "r") move(node, 1);
   showOverview();
 }
