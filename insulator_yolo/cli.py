@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from insulator_yolo.errors import InputError
+from insulator_yolo.errors import InputError, missing
 from insulator_yolo.offline import stay_offline
 
 app = typer.Typer(
@@ -38,6 +38,9 @@ def _plain_errors() -> Iterator[None]:
         yield
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
+        raise typer.Exit(2) from error
+    except ModuleNotFoundError as error:
+        print(f"Error: {missing(error.name)}", file=sys.stderr)
         raise typer.Exit(2) from error
     except typer.Exit:
         raise
@@ -152,7 +155,7 @@ def audit(
 @app.command()
 @_plain_errors()
 def ensemble(
-    members: Annotated[list[Path], Argument(help="Detection checkpoints with the dataset's classes.")],
+    members: Annotated[list[Path], Argument(help="Detection checkpoints. Classes are matched by name.")],
     data: Annotated[Path, Option(help="The data YAML. Its val split gives the members' weights.")],
     out: Annotated[Path, Option(help="The new .pt file.")],
     anomaly: Annotated[Path | None, Option(help="An AE-YOLO checkpoint, whose anomaly score boosts scores.")] = None,
