@@ -8,7 +8,6 @@ from typing import Any
 from ultralytics import YOLO
 from ultralytics.nn.backends.base import BaseBackend
 
-from insulator_yolo.datasets.source import fold
 from insulator_yolo.errors import InputError
 from insulator_yolo.shipped import user_or_shipped
 
@@ -30,16 +29,3 @@ def load_detector(file: str | Path, exports: bool = False) -> Any:
     if suffix != ".pt":  # Ultralytics would run a dynamic export at 640, whatever it was trained on
         model.overrides["imgsz"] = max(json.loads(str(BaseBackend.read_metadata(file).get("imgsz", [640]))))
     return model
-
-
-def class_ids(names: dict[int, str], wanted: dict[int, str], file: object, data: object) -> list[int]:
-    """For each class of a model, the id of the dataset's class of that name, whatever its letter case."""
-    ids = {fold(name): i for i, name in wanted.items()}
-    own = [fold(names[i]) for i in range(len(names))]
-    if sorted(own) != sorted(ids) or len(ids) != len(wanted):
-        shown = ", ".join([*list(names.values())[:10], *["..."] * (len(names) > 10)])
-        raise InputError(
-            f"{file}: its classes ({shown}) are not those of {data} ({', '.join(wanted.values())}). "
-            "Classes are matched by name, in any order, and each name must occur once"
-        )
-    return [ids[name] for name in own]

@@ -110,8 +110,15 @@ def show_evaluation(result: dict) -> None:
     print(f"Brackets are 95% intervals. Precision, recall and F1 are at conf {result['conf']}.")
     if result["skipped"]:
         print(f"{result['skipped']} pictures with corrupt files or labels are not scored. Run `insulator-yolo audit`.")
+    if result["unchecked_classes"]:
+        print(f"A model drew these labels, and no one checked them: {', '.join(result['unchecked_classes'])}.", end=" ")
+        print("Their scores favour that model, so the differences between models leave them out.")
     for model in result["models"]:
         print(f"\n{model['model']}")
+        if model["unscored_classes"]:
+            print(f"Not scored, since the data lacks them: {', '.join(model['unscored_classes'])}")
+        if model["missing_classes"]:
+            print(f"Scored as missed, since the model lacks them: {', '.join(model['missing_classes'])}")
         rates = ("precision", "recall", "f1")
         rows = [("all", *(_figure(model, key) for key in ("map50", "map50_95", *rates)))]
         parts = [*model["classes"].items(), *((f"{size} objects", figures) for size, figures in model["sizes"].items())]
@@ -124,7 +131,7 @@ def show_evaluation(result: dict) -> None:
             (
                 f"{d['model']} minus {d['minus']}",
                 _figure(d, "map50", "+.3f"),
-                _verdict(d["map50_interval"]),
+                "no verdict" if d["map50"] is None else _verdict(d["map50_interval"]),
                 _figure(d, "map50_95", "+.3f"),
             )
             for d in result["differences"]

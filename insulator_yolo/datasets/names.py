@@ -1,6 +1,7 @@
 """What the names of files and folders say: which picture, which set, and which split."""
 
 import re
+import string
 import unicodedata
 from functools import lru_cache
 from pathlib import PurePath, PurePosixPath
@@ -25,11 +26,13 @@ LABEL_WORDS |= {"xml", "xmls", "txt", "txts", "json", "jsons", "csv", "coco", "y
 FILLER_WORDS = {"obj", "data", "dataset", "set", "sets", "imagesets", "main"}
 _PLAIN_WORDS = PICTURE_WORDS | LABEL_WORDS | FILLER_WORDS
 _RUN_TOGETHER = re.compile(rf"(voc|{'|'.join(SPLIT_WORDS)})(set|data|dataset|images|labels|train|trainval|val|test)")
+_FULL_WIDTH = 0xFEE0  # from a letter or digit to its wide form, which Chinese and Japanese keyboards type
+_PLAIN_CHARACTERS = {ord(plain) + _FULL_WIDTH: plain for plain in string.ascii_letters + string.digits} | {0xA0: " "}
 
 
 def fold(name: str) -> str:
     """A name without the differences that file systems and typists add."""
-    return unicodedata.normalize("NFC", name).strip().casefold()
+    return unicodedata.normalize("NFC", name).translate(_PLAIN_CHARACTERS).strip().casefold()
 
 
 def written_path(text: str) -> PurePosixPath:

@@ -11,6 +11,7 @@ import torch
 from ultralytics.nn.modules import Detect
 
 from insulator_yolo.anomaly import load_autoencoder
+from insulator_yolo.class_matching import ids_by_name, lacking
 from insulator_yolo.ensemble.fusion import IOU
 from insulator_yolo.ensemble.member import Member
 from insulator_yolo.ensemble.model import Ensemble
@@ -18,7 +19,7 @@ from insulator_yolo.errors import InputError
 from insulator_yolo.evaluation.bootstrap import Estimate, Resamples
 from insulator_yolo.evaluation.coco import Matches
 from insulator_yolo.evaluation.detections import Split
-from insulator_yolo.loading import class_ids, load_detector
+from insulator_yolo.loading import load_detector
 
 
 @dataclass
@@ -41,7 +42,8 @@ def build_ensemble(
     """Fuse checkpoints into one file that `YOLO(...)` opens.
 
     Args:
-        members: Detection checkpoints with the dataset's classes, in any order. One whose mAP50 is 0 is left out.
+        members: Detection checkpoints. One whose mAP50 is 0 is left out. The ensemble has the dataset's classes, and
+            then any others that the members have.
         data: The data YAML whose val split gives the members' weights.
         out: The new `.pt` file. It may replace an earlier ensemble, and nothing else.
         anomaly: A checkpoint with FPAs, whose anomaly score boosts each picture's scores.
@@ -54,17 +56,17 @@ def build_ensemble(
     models = [_load_member(file) for file in files]
     autoencoder = load_autoencoder(anomaly) if anomaly else None
     val = Split(data, "val")
-    ids = [class_ids(model.names, val.names, file, data) for model, file in zip(models, files)]
     scores = [Matches(val, val.detect(model, file)).map50 for model, file in zip(models, files)]
 
     size = max(_size(model) for model in [*models, autoencoder] if model is not None)
-    kept = [
-        Member(model.model, Path(file).name, _size(model) / size, own_ids, score or 1.0)
-        for model, file, own_ids, score in zip(models, files, ids, scores)
-        if score > 0 or not any(scores)
-    ]
+    names, kept = dict(val.names), []
+    for model, file, score in zip(models, files, scores):
+        if score > 0 or not any(scores):
+            names |= dict(enumerate(lacking(names, model.names), len(names)))
+            ids = ids_by_name(model.names, names)
+            kept.append(Member(model.model, Path(file).name, _size(model) / size, ids, score or 1.0))
     booster = autoencoder and Member(autoencoder.model, Path(str(anomaly)).name, _size(autoencoder) / size, [], 0.0)
-    ensemble = Ensemble(kept, booster, val.names, tta).eval().half()
+    ensemble = Ensemble(kept, booster, names, tta).eval().half()
     out.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".partial-", dir=out.parent) as folder:
         draft = Path(folder, "ensemble.pt")
@@ -74,9 +76,8 @@ def build_ensemble(
     resamples = Resamples(val.photos())
     # Dropping duplicates at fusion's IoU raises a weak model's mAP by itself, which is no gain from fusing.
     best = files[int(np.argmax(scores))]
-    gain = (
-        resamples.mean_ap(fused)[0] - resamples.mean_ap(Matches(val, val.detect(load_detector(best), best, iou=IOU)))[0]
-    )
+    alone = Matches(val, val.detect(load_detector(best), best, iou=IOU))
+    gain = resamples.mean_ap(fused, val.checked)[0] - resamples.mean_ap(alone, val.checked)[0]
     return BuiltEnsemble(out, dict(zip(files, scores)), fused.map50, Estimate.of(gain))
 
 

@@ -45,6 +45,18 @@ def fuse(passes: Sequence[np.ndarray], weights: Sequence[float], factor: float =
     return np.column_stack([boxes, scores, classes]).clip(0, [1, 1, 1, 1, 1, np.inf]).astype(np.float32)
 
 
+def among_voters(fused: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Fused detections, best first, with each score a mean over only the passes that have its class.
+
+    Args:
+        fused: What `fuse` gave.
+        shares: For each class, those passes' share of the total weight.
+    """
+    rescored = fused.copy()
+    rescored[:, 4] = np.minimum(fused[:, 4] / shares[fused[:, 5].astype(int)], 1)
+    return rescored[np.argsort(-rescored[:, 4], kind="stable")]
+
+
 def _distinct(detections: np.ndarray, factor: float) -> np.ndarray:
     """A pass's boxes inside the picture, boosted, without those that a better one of their class overlaps."""
     from torchvision.ops import nms

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from ultralytics.nn.tasks import BaseModel
 
-from insulator_yolo.ensemble.fusion import IOU, boost, fuse
+from insulator_yolo.ensemble.fusion import IOU, among_voters, boost, fuse
 from insulator_yolo.ensemble.member import Member
 from insulator_yolo.errors import InputError
 from insulator_yolo.nn.padding import content_window
@@ -99,7 +99,16 @@ class Ensemble(BaseModel):
         else:
             outputs = [step(pictures) for step in steps]
         weights = [member.weight for member, _ in views]
-        return [fuse(passes, weights, boost(anomaly)) for anomaly, *passes in zip(*outputs)]
+        fused = [fuse(passes, weights, boost(anomaly)) for anomaly, *passes in zip(*outputs)]
+        shares = self._class_shares()
+        return [among_voters(found, shares) for found in fused]
+
+    def _class_shares(self) -> np.ndarray:
+        """For each class, the share of the total weight whose members have that class."""
+        weights = np.zeros(len(self.names))
+        for member in self.members:
+            weights[member.class_ids] += member.weight
+        return weights / sum(member.weight for member in self.members)
 
     def _suppress(self, found: Tensor) -> Tensor:
         from torchvision.ops import nms

@@ -69,8 +69,9 @@ class Resamples:
                     ap[iou, i] = heights[np.searchsorted(row / max(true[i], 1), RECALLS)].sum() / len(RECALLS)
         return np.where(true > 0, ap, np.nan)
 
-    def mean_ap(self, matches: Matches) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each round: mAP50, mAP50-95, and (classes, rounds) AP50."""
+    def mean_ap(self, matches: Matches, labels: list[int] | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each round: mAP50 and mAP50-95 over `labels`, by default all classes, and (classes, rounds) AP50."""
         ap = np.stack([self.class_ap(one) for one in matches.classes])
-        mean = _divide(np.nansum(ap, 0), np.isfinite(ap).sum(0))
+        counted = ap if labels is None else ap[labels]
+        mean = _divide(np.nansum(counted, 0), np.isfinite(counted).sum(0))
         return mean[0], mean.mean(0), ap[:, 0]

@@ -10,20 +10,28 @@ import torch
 from ultralytics.cfg import get_cfg
 from ultralytics.data import build_yolo_dataset
 from ultralytics.data.utils import check_det_dataset
-from ultralytics.models.yolo.detect import DetectionValidator
 from ultralytics.utils.ops import xywh2xyxy
 
+from insulator_yolo.class_matching import Names, ids_by_name, require_shared_classes
 from insulator_yolo.datasets.copies import fingerprints, group_copies
+from insulator_yolo.datasets.provenance import unchecked_classes
 from insulator_yolo.datasets.records import SPLITS
 from insulator_yolo.errors import InputError
-from insulator_yolo.loading import class_ids
 from insulator_yolo.plugin import cpu
 from insulator_yolo.plugin.pictures import keep_pictures
 from insulator_yolo.plugin.quiet import quiet
+from insulator_yolo.plugin.validator import Validator
 
 
 class Split:
-    """The pictures of one split. For each, `sizes` has width and height, and `truth` rows of x1, y1, x2, y2, class."""
+    """The pictures of one split.
+
+    Attributes:
+        sizes: Each picture's width and height.
+        truth: Each picture's rows of x1, y1, x2, y2 and class.
+        checked: The ids of the classes that may decide between models. The rest have boxes that a model drew and no
+            person checked, which favour that model.
+    """
 
     def __init__(self, data: str | Path, name: str) -> None:
         with quiet(), keep_pictures():
@@ -36,6 +44,8 @@ class Split:
             except (OSError, SyntaxError, TypeError, ValueError, KeyError, RuntimeError) as error:
                 raise InputError(f"{data}: {error}") from error
         self.name, self.yaml_file, self.names = name, str(Path(content["yaml_file"]).resolve()), content["names"]
+        unchecked = unchecked_classes(Path(content["path"]), name)
+        self.checked = [i for i, class_name in self.names.items() if class_name not in unchecked]
         self.paths = [Path(label["im_file"]) for label in dataset.labels]
         self.skipped = len(dataset.label_files) - len(self.paths)  # corrupt pictures or labels
         self.sizes = [label["shape"][::-1] for label in dataset.labels]
@@ -54,23 +64,25 @@ class Split:
         """For each picture, the rows of x1, y1, x2, y2, score and dataset class that `yolo val` would score."""
         found: dict[Path, np.ndarray] = {}
         with quiet(), keep_pictures(), cpu.threads(cpu.cores()), cpu.reuse_memory(), TemporaryDirectory() as folder:
-            ids = np.array(class_ids(model.names, self.names, file, self.yaml_file))
+            require_shared_classes(model.names, self.names, file, self.yaml_file)
             base = type(model._smart_load("validator").__name__, (_Collecting, model._smart_load("validator")), {})
             options = {key: value for key, value in options.items() if value is not None}
             model.val(
                 partial(base, found), data=self.yaml_file, split=self.name, project=folder, plots=False, **options
             )
-        for rows in found.values():
-            rows[:, 5] = ids[rows[:, 5].astype(int)]
         return [found[path] for path in self.paths]
 
 
-class _Collecting(DetectionValidator):
+class _Collecting(Validator):
     """A validator that hands over its detections in place of scoring them."""
 
     def __init__(self, found: dict[Path, np.ndarray], **options: Any) -> None:
         super().__init__(**options)
         self.found = found
+
+    def match_classes(self, own: Names, wanted: Names) -> list[int]:
+        """By name alone."""
+        return ids_by_name(own, wanted)
 
     def init_metrics(self, model: Any) -> None:
         super().init_metrics(model)

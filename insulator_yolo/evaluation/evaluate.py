@@ -7,13 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
+from insulator_yolo.class_matching import lacking, require_shared_classes
 from insulator_yolo.errors import InputError
 from insulator_yolo.evaluation.bootstrap import Estimate, Resamples
 from insulator_yolo.evaluation.coco import Matches
 from insulator_yolo.evaluation.detections import Split
 from insulator_yolo.evaluation.flagging import flagging, threshold_for
 from insulator_yolo.evaluation.plots import draw_mistakes, plot_curves
-from insulator_yolo.loading import class_ids, load_detector
+from insulator_yolo.loading import load_detector
 from insulator_yolo.plugin.quiet import quiet
 from insulator_yolo.roles import defect_classes
 
@@ -33,7 +34,7 @@ def evaluate(
     """The figures that `insulator-yolo evaluate --json` writes. docs/evaluation.md lists the keys.
 
     Args:
-        models: Checkpoints, ensembles or exports with the dataset's classes, in any order.
+        models: Checkpoints, ensembles or exports. Their classes are matched with the dataset's by name.
         data: The data YAML.
         split: `train`, `val` or `test`.
         conf: The threshold for precision, recall, F1 and flagging. AP uses all detections.
@@ -49,22 +50,29 @@ def evaluate(
     loaded = [load_detector(file, exports=True) for file in files]
     pictures = Split(data, split)
     with quiet():
-        for model, file in zip(loaded, files):
-            class_ids(model.names, pictures.names, file, data)
+        own_names = [model.names for model in loaded]
+    for names, file in zip(own_names, files):
+        require_shared_classes(names, pictures.names, file, data)
+    unchecked = [name for i, name in pictures.names.items() if i not in pictures.checked]
     defect_ids = defect_classes(pictures.names, defects)
     resamples = Resamples(pictures.photos())
 
-    reports, matches, rounds = [], [], []
-    for model, file in zip(loaded, files):
+    reports, matches, compared = [], [], []
+    for model, file, names in zip(loaded, files, own_names):
         detections = pictures.detect(model, file, imgsz=imgsz, device=device)
-        matches.append(Matches(pictures, detections))
-        rounds.append(resamples.mean_ap(matches[-1]))
-        report = {"model": file} | _box_figures(pictures, matches[-1], rounds[-1], conf, recall)
-        reports.append(report | {"flagging": flagging(pictures.truth, detections, defect_ids, resamples, conf, recall)})
-    differences = [
-        {"model": files[b], "minus": files[a]} | _means(rounds[b][0] - rounds[a][0], rounds[b][1] - rounds[a][1])
-        for a, b in combinations(range(len(files)), 2)
-    ]
+        matched = Matches(pictures, detections)
+        rounds = resamples.mean_ap(matched)
+        report: dict = {"model": file} | _box_figures(pictures, matched, rounds, conf, recall)
+        report["flagging"] = flagging(pictures.truth, detections, defect_ids, resamples, conf, recall)
+        report["unscored_classes"] = lacking(pictures.names, names)
+        report["missing_classes"] = lacking(names, pictures.names)
+        reports.append(report)
+        matches.append(matched)
+        compared.append(resamples.mean_ap(matched, pictures.checked) if unchecked else rounds)
+    differences = []
+    for a, b in combinations(range(len(files)), 2):
+        gains = _means(compared[b][0] - compared[a][0], compared[b][1] - compared[a][1])
+        differences.append({"model": files[b], "minus": files[a]} | gains)
     if out:
         _write_files(Path(out), pictures, files, matches, conf, resamples.photos.tolist())
     return {
@@ -74,6 +82,7 @@ def evaluate(
         "photos": resamples.count,
         "skipped": pictures.skipped,
         "conf": conf,
+        "unchecked_classes": unchecked,
         "defect_classes": [pictures.names[i] for i in defect_ids],
         **(reports[0] if len(reports) == 1 else {}),
         "models": reports,

@@ -111,11 +111,11 @@ def test_exporting_or_training_it_points_to_its_members(built):
 
 def test_bad_input_names_the_file_and_the_cause(mle, built, demo):
     torch.save({"model": YOLO("yolo11n-cls.yaml").model}, "classifier.pt")
-    untrained("yolo11n.yaml", "birds.pt", ["nest", "broken", "insulator"])
+    untrained("yolo11n.yaml", "birds.pt", ["nest", "stork"])
     Path("text.pt").write_text("no")
     member = Path(shutil.copy(mle, "member.pt"))
     for arguments, message in [
-        (["birds.pt", "--out", "E.pt"], "birds.pt: its classes (nest, broken, insulator)"),
+        (["birds.pt", "--out", "E.pt"], "birds.pt: its classes (nest, stork)"),
         (["classifier.pt", "--out", "E.pt"], "classifier.pt: not a detector"),
         (["text.pt", "--out", "E.pt"], "text.pt: not a model"),
         (["yolo11n.pt", "--out", "E.pt"], "yolo11n.pt: no such model file"),

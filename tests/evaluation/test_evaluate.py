@@ -52,11 +52,11 @@ def test_flips_count_as_one_photo_and_a_class_without_labels_gives_no_nan(mle, d
 
 
 def test_bad_input_names_the_file_and_the_cause(mle, tiny):
-    untrained("yolo11n.yaml", "two.pt", ["defect", "insulator"])
+    untrained("yolo11n.yaml", "two.pt", ["defect", "nest"])
     for arguments, message in [
         ([mle, "--data", tiny, "--split", "test"], "data.yaml: it has no 'test' split, only train, val"),
         ([mle, "--data", "none.yaml"], "none.yaml"),
-        ([mle, "two.pt", "--data", tiny], "two.pt: its classes (defect, insulator)"),
+        ([mle, "two.pt", "--data", tiny], "two.pt: its classes (defect, nest)"),
         ([mle, "--data", tiny, "--recall", "95"], "as fractions"),
         ([mle, "--data", tiny, "--defect", "rust"], "--defect rust is not one of"),
     ]:
