@@ -1,11 +1,50 @@
-"""How many cores there are, for code that must not wait for PyTorch to import."""
+"""How many cores to use, for code that must not wait for PyTorch to import."""
 
+import os
+import sys
 from functools import cache
 
-import joblib
+# Ultralytics sets OMP_NUM_THREADS to 1 where the user has not, and child processes inherit that. The hook sets this
+# spelling of 1 first, so that a user's own 1 can be told from it.
+UNCHOSEN = "01"
+
+_chosen: int | None = None
+
+
+def choose(count: int) -> None:
+    """Record a thread count that the user has set in this process."""
+    global _chosen
+    _chosen = count
+
+
+def cores() -> int:
+    """The physical cores that this process may use, or fewer if the user or Ray says so."""
+    limit = _chosen or _from_environment() or _from_ray()
+    return min(limit, _physical_cores()) if limit else _physical_cores()
 
 
 @cache
-def cores() -> int:
-    """The physical cores that this process may use, within its affinity and its container's quota."""
+def _physical_cores() -> int:
+    """Within the process's affinity and its container's quota."""
+    import joblib
+
     return joblib.cpu_count(only_physical_cores=True)
+
+
+def _from_environment() -> int | None:
+    for name in ("MKL_NUM_THREADS", "OMP_NUM_THREADS"):  # in PyTorch's order
+        value = os.environ.get(name, "").strip()
+        if value.isdecimal() and value != UNCHOSEN:
+            return int(value)
+    return None
+
+
+def _from_ray() -> int | None:
+    """The CPUs that Ray has given this actor or task."""
+    ray = sys.modules.get("ray")
+    if not ray or not ray.is_initialized():
+        return None
+    context = ray.get_runtime_context()
+    if context.worker.mode != ray.WORKER_MODE:
+        return None
+    return max(int(context.get_assigned_resources().get("CPU", 1)), 1)

@@ -1,16 +1,38 @@
 """The decorators that make a class usable in model YAMLs and in checkpoints."""
 
+from importlib import import_module
+from typing import Any
+
 import torch
 
 from insulator_yolo.errors import InputError
 
 LAYERS: dict[str, type] = {}
+STORED: dict[str, type] = {}  # our own classes, by the paths that checkpoints hold
+
+_entry = import_module("ultralytics.insulator_yolo")  # this is plugin/checkpoint_entry.py
 
 
 def stored[T: type](cls: T) -> T:
-    """Let checkpoints that hold this class open under `ULTRALYTICS_SAFE_LOAD`."""
+    """Let checkpoints hold this class, also under `ULTRALYTICS_SAFE_LOAD`."""
     torch.serialization.add_safe_globals([cls])
+    if cls.__module__.startswith("insulator_yolo."):
+        STORED[_path(cls)] = cls
+        cls.__reduce_ex__ = _reduce  # type: ignore[assignment,method-assign]
     return cls
+
+
+def _path(cls: type) -> str:
+    return f"{cls.__module__}.{cls.__qualname__}"
+
+
+def _reduce(module: object, protocol: int) -> Any:
+    """Pickle the class as text, so that opening the file without this package starts no install."""
+    usual = object.__reduce_ex__(module, protocol)
+    path = _path(type(module))
+    if path not in STORED:  # a user's subclass
+        return usual
+    return _entry.blank, (path,), *usual[2:]
 
 
 def layer[T: type](cls: T) -> T:

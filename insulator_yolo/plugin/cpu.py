@@ -53,7 +53,7 @@ def reuse_memory() -> Iterator[None]:
 
 
 def suit_inference() -> None:
-    """Use all cores, where Ultralytics has just left one idle, and keep one picture's worth of freed memory."""
+    """Use all the cores allowed, where Ultralytics has just left one idle, and keep a picture's worth of memory."""
     torch.set_num_threads(cores())
     _keep_some_memory()
 

@@ -31,6 +31,9 @@ def parse(stock: Callable, cfg: dict, ch: int, verbose: bool = True) -> tuple[nn
         cfg = {**cfg, "scale": next(iter(cfg["scales"]))}
         if len(cfg["scales"]) > 1:
             LOGGER.warning(f"no model scale passed. Assuming scale='{cfg['scale']}'.")
+    if cfg.get("scales") and cfg["scale"] not in list(cfg["scales"]):
+        known = ", ".join(map(str, cfg["scales"]))
+        raise InputError(f"{name}: its name or `scale` asks for '{cfg['scale']}', but `scales` has only {known}")
 
     def stock_parse(some_rows: list) -> tuple[nn.Sequential, list[int]]:
         return stock({**cfg, "backbone": deepcopy(some_rows), "head": []}, ch, verbose=False)

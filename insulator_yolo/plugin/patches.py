@@ -6,6 +6,7 @@ This file is imported while Ultralytics is half loaded, so the wrappers import w
 from collections.abc import Callable
 from contextlib import suppress
 from functools import reduce, wraps
+from os import PathLike
 from types import ModuleType
 from typing import Any
 
@@ -22,6 +23,18 @@ def _own_or_shipped(file: Any) -> Any:
 
 def _find_shipped_file(stock: Callable, file: Any, *args: Any, **kwargs: Any) -> Any:
     return stock(_own_or_shipped(file), *args, **kwargs)
+
+
+def _keep_scale_key(stock: Callable, path: Any) -> dict:
+    """Ultralytics overwrites a YAML's `scale` with the file name's, even where the name gives none."""
+    cfg = stock(path)
+    if not cfg.get("scale") and compatibility.is_our_yaml(cfg):
+        from ultralytics.utils import YAML
+        from ultralytics.utils.checks import check_yaml
+
+        if file := check_yaml(path, hard=False):
+            cfg["scale"] = YAML.load(file).get("scale") or ""
+    return cfg
 
 
 def _parse_our_layers(stock: Callable, d: dict, *args: Any, **kwargs: Any) -> Any:
@@ -50,12 +63,28 @@ def _open_checkpoint(stock: Callable, weight: Any, *args: Any, **kwargs: Any) ->
     return checkpoint, file if str(found) == str(weight) else weight  # so that exports land here, not in the package
 
 
-def _choose_trainer(stock: Callable, yolo: Any, key: str) -> Any:
-    if key == "trainer" and yolo.task == "detect" and compatibility.is_our_model(yolo.model):
-        from insulator_yolo.plugin.trainer import Trainer
+def _choose_trainer_and_validator(stock: Callable, yolo: Any, key: str) -> Any:
+    if key not in ("trainer", "validator") or yolo.task != "detect" or not compatibility.is_our_model(yolo.model):
+        return stock(yolo, key)
+    from insulator_yolo.plugin.trainer import Trainer
+    from insulator_yolo.plugin.validator import Validator
 
+    if key == "trainer":
         return Trainer
-    return stock(yolo, key)
+    usual = stock(yolo, key)
+    return Validator if issubclass(Validator, usual) else usual
+
+
+def _mark_untrained(stock: Callable, yolo: Any, *args: Any, **kwargs: Any) -> Any:
+    """Tuning, and training on several datasets, pass a YAML's random weights on as if they were a checkpoint."""
+    model = yolo.model
+    if yolo.ckpt or isinstance(model, str | PathLike) or not compatibility.is_our_model(model):
+        return stock(yolo, *args, **kwargs)
+    model.untrained = True
+    try:
+        return stock(yolo, *args, **kwargs)
+    finally:
+        del model.untrained
 
 
 def _keep_pictures(stock: Callable, yolo: Any, *args: Any, **kwargs: Any) -> Any:
@@ -141,12 +170,16 @@ PATCHES: dict[str, list[tuple[str, Callable]]] = {
     "ultralytics.utils.checks": [("check_file", _find_shipped_file)],
     "ultralytics.data.utils": [("check_file", _find_shipped_file)],  # it may have imported the stock one already
     "ultralytics.nn.tasks": [
+        ("yaml_model_load", _keep_scale_key),
         ("parse_model", _parse_our_layers),
         ("_initialize_yolo_model", _become_detector),
         ("torch_safe_load", _open_checkpoint),
     ],
     "ultralytics.engine.model": [
-        ("Model._smart_load", _choose_trainer),
+        ("yaml_model_load", _keep_scale_key),  # it may have imported the stock one already
+        ("Model._smart_load", _choose_trainer_and_validator),
+        ("Model.train", _mark_untrained),
+        ("Model.tune", _mark_untrained),
         ("Model.train", _keep_pictures),
         ("Model.val", _keep_pictures),
         ("Model.export", _keep_pictures),
@@ -175,6 +208,10 @@ def _wrap(stock: Callable, wrapper: Callable) -> Callable:
 
 def apply(module: ModuleType) -> None:
     """Wrap the listed functions of one Ultralytics module."""
+    if module.__name__ == "ultralytics":
+        from insulator_yolo.plugin import thread_choice
+
+        return thread_choice.watch()
     for path, wrapper in PATCHES[module.__name__]:
         *owners, name = path.split(".")
         try:

@@ -78,6 +78,8 @@ class Trainer(DetectionTrainer):
         return self.device.type == "cpu" and self.args.channels_last is not False
 
     def get_model(self, cfg: Any = None, weights: Any = None, verbose: bool = True) -> Any:
+        if getattr(weights, "untrained", False):  # a YAML's random weights, on their way through `tune`
+            weights = None
         model = super().get_model(cfg, weights, verbose)
         if weights is None:
             _start_with_small_boxes(model.model[-1])
@@ -137,10 +139,11 @@ class Trainer(DetectionTrainer):
                 model.predict = partial(_predict_in_bf16, partial(type(model).predict, model))
             elif event == "on_train_epoch_end":
                 del model.predict
+        # An epoch that runs out of memory starts again with a smaller batch, and never ends.
+        if event in ("on_train_epoch_start", "on_train_epoch_end") and self.crop_steps:
+            self.crop_steps.hook.remove()
         if event == "on_train_epoch_start" and self.data.get("crops"):
             self.crop_steps = CropSteps(self)
-        elif event == "on_train_epoch_end" and self.crop_steps:
-            self.crop_steps.hook.remove()
         super().run_callbacks(event)
 
     def save_model(self) -> bool:

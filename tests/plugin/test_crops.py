@@ -2,6 +2,7 @@ import random
 
 import numpy as np
 import pytest
+import torch
 from helpers import QUICK, write_yaml
 from hypothesis import given
 from hypothesis import strategies as st
@@ -82,6 +83,18 @@ def test_one_key_gives_crops_of_defects_with_views_of_strings_between(demo, cfg)
     assert (strings[::2], strings[3]) == ([0] * 4, 1)  # crops, and a whole photo
     assert strings[7] >= 4  # distant photos
     assert sum(len(sample["cls"]) for sample in samples[::2]) > 12
+
+
+def test_running_out_of_memory_retries_with_a_smaller_batch(demo):
+    def run_out(module, inputs):
+        if module.training and len(inputs[0]) > 4:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+
+    model = YOLO("mle-yolo11n.yaml")
+    model.add_callback("on_train_start", lambda trainer: trainer.model.model[0].register_forward_pre_hook(run_out))
+    model.train(data=with_crops(demo, 64), **QUICK | dict(imgsz=96, batch=8, nbs=8))
+    assert model.trainer.batch_size == 4
+    assert not model.trainer.model.model[-1]._forward_hooks
 
 
 @pytest.mark.parametrize("side", [True, 100, "large"])

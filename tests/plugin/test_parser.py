@@ -29,6 +29,18 @@ def test_the_yamls_activation_reaches_our_layers_and_no_later_model():
     assert isinstance(build(rows([-1, 1, "FEM", []])).model[2].reduce.act, torch.nn.SiLU)
 
 
+@pytest.mark.parametrize(("name", "width"), [("mine.yaml", 32), ("mine-yolo11m.yaml", 64)])
+def test_the_scale_key_counts_unless_the_file_name_gives_one(name, width):
+    cfg = shipped_yaml("mle-yolo11n.yaml") | {"scale": "s"}
+    cfg["scales"] = {"n": [0.5, 0.25, 256], "s": [0.5, 0.5, 256], "m": [0.5, 1, 256]}
+    assert YOLO(write_yaml(cfg, name)).model.model[0].conv.out_channels == width
+
+
+def test_a_scale_that_is_not_listed_is_named():
+    with pytest.raises(InputError, match=r"model\.yaml.*'huge'.*has only"):
+        YOLO(write_yaml(shipped_yaml("mle-yolo11n.yaml") | {"scale": "huge"}))
+
+
 def test_our_layer_may_come_first():
     cfg = rows()
     cfg["backbone"].insert(0, [-1, 1, "SCAM", []])

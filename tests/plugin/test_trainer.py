@@ -3,15 +3,18 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
-from helpers import QUICK, YOLO_SCRIPT, ae_yaml, run, untrained
+from helpers import QUICK, SMALL_BACKBONE, YOLO_SCRIPT, ae_yaml, run, shipped_yaml, untrained, write_yaml
 from ultralytics import YOLO
+from ultralytics.cfg import entrypoint
 from ultralytics.models.yolo.detect import DetectionTrainer
 
 from insulator_yolo import Trainer
+from insulator_yolo.nn.backbone import TimmBackbone
 from insulator_yolo.plugin import cpu
 
 
@@ -105,9 +108,21 @@ def test_a_failure_while_saving_leaves_the_last_checkpoint_whole(tiny, monkeypat
     assert YOLO(model.trainer.last).ckpt["epoch"] == 0
 
 
-def test_tuning_trains_our_model(tiny, tmp_path):
-    YOLO("mle-yolo11n.yaml").tune(data=str(tiny), iterations=1, project=str(tmp_path), **QUICK)
-    assert type(YOLO(next(tmp_path.rglob("best.pt"))).model).__name__ == "Detector"
+def test_tuning_starts_as_training_does(tiny, tmp_path, monkeypatch):
+    """A run of `tune` goes through a checkpoint and the command line. Here that command runs in this process."""
+    imagenet = []
+    monkeypatch.setattr(TimmBackbone, "load_imagenet", lambda backbone: imagenet.append(backbone.name))
+    monkeypatch.setattr(
+        "ultralytics.engine.trainer.subprocess",
+        SimpleNamespace(run=lambda command, check: entrypoint(" ".join(["yolo", *command[command.index("train") :]]))),
+    )
+    cfg = shipped_yaml("insulator-n.yaml")
+    cfg["backbone"][0][3][0] = SMALL_BACKBONE
+    YOLO(write_yaml(cfg)).tune(data=str(tiny), iterations=1, project=str(tmp_path), **QUICK | {"pretrained": True})
+    tuned = YOLO(next(tmp_path.rglob("best.pt"))).model
+    assert imagenet == [SMALL_BACKBONE]
+    assert (type(tuned).__name__, hasattr(tuned, "untrained")) == ("Detector", False)
+    assert tuned.model[-1].cv2[0][-1].bias[15] == pytest.approx(-7.5, abs=0.1)  # small boxes
 
 
 def test_two_ranks_step_with_a_gradient_for_every_parameter(tmp_path, monkeypatch):

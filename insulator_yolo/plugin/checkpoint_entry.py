@@ -1,0 +1,23 @@
+"""The one function that checkpoints name. The hook serves this file as `ultralytics.insulator_yolo`.
+
+When a checkpoint needs a module that is missing, Ultralytics installs whatever package has that name, unless the name
+starts with `ultralytics.`. So a checkpoint asks this module for each of our objects, and imports none of ours.
+"""
+
+import torch
+
+from insulator_yolo.errors import InputError
+
+
+def blank(class_path: str) -> object:
+    """An empty object of one of our stored classes, for the unpickler to fill."""
+    import insulator_yolo.ensemble.model
+    import insulator_yolo.model  # noqa: F401
+    from insulator_yolo.nn.registry import STORED
+
+    if class_path not in STORED:
+        raise InputError(f"This checkpoint has a {class_path}, from a newer insulator-yolo. Upgrade the package")
+    return object.__new__(STORED[class_path])
+
+
+torch.serialization.add_safe_globals([blank])
