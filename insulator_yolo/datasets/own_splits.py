@@ -7,7 +7,7 @@ from pathlib import Path
 
 from insulator_yolo.datasets.data_yaml import load_yaml, split_entries
 from insulator_yolo.datasets.names import EVAL, deepest_split, fold, split_in, written_path
-from insulator_yolo.datasets.pairing import PictureIndex, Reference
+from insulator_yolo.datasets.pairing import PictureIndex, Reference, set_of
 from insulator_yolo.datasets.records import SourceError
 from insulator_yolo.datasets.source import Source
 from insulator_yolo.datasets.text import read_lines
@@ -23,9 +23,12 @@ def assign_own_splits(source: Source) -> None:
     index = PictureIndex(source.folder, source.pictures.keys() | _unlabelled_namesakes(source))
     declared = _one_split_each(source, _declared(source, index))
     listed = _one_split_each(source, _listed(source, index))
+    yaml_divides = len(set(declared.values())) > 1
     for file, picture in source.pictures.items():
-        said = {listed.get(file), picture.split, *_named_splits(source, file)}
-        picture.split = declared.get(file) or _first(said)
+        if yaml_divides and file in declared:
+            picture.split = declared[file]
+        else:
+            picture.split = _first({declared.get(file), listed.get(file), picture.split, *_named_splits(source, file)})
     _place_the_rest(source)
 
 
@@ -56,8 +59,8 @@ def _one_split_each(source: Source, members: Members) -> dict[Path, str]:
     splits = dict.fromkeys(train, "train")
     for split in reversed(PRECEDENCE[:-1]):
         held_out = members.get(split, set())
-        if held_out == train:  # a stand-in, since training needs some val
-            continue
+        if held_out >= train:  # a stand-in, since training needs some val
+            held_out = held_out - train
         splits |= dict.fromkeys(held_out, split)
         if both := held_out & train:
             source.notes.append(f"{len(both)} pictures are in both train and {split}. They stay out of train")
@@ -97,6 +100,9 @@ def _places(yaml_file: Path, root: str, entry: str) -> Iterator[Path]:
     """Where a YAML's entry may be, the likeliest first. Its path may start on the machine that it came from."""
     parts = (written_path(root) / written_path(entry)).parts
     for start in range(max(len(parts), 1)):
+        is_cut = start > len(written_path(root).parts)
+        if is_cut and not set_of(Path(*parts[start:])) and deepest_split(written_path(entry).parts):
+            return  # a missing test/images is not all of images
         for folder in yaml_file.parents:
             yield Path(os.path.normpath(folder.joinpath(*parts[start:])))
 

@@ -3,7 +3,7 @@
 Cameras reuse file names, so the name only gives candidates. A folder's *set* is its path without the words that say
 what kind of file it holds: `line1/test_labels` and `line1/images/test` are both in the set (`line1`, `test`). A label
 means the candidate at the path that it writes, or else the one whose set is most like its own. It never means a
-preview, a mask, or a picture of a set that has other labels. If two different pictures are left, nothing is guessed.
+preview, a mask, or a namesake from another set. If two different pictures are left, nothing is guessed.
 """
 
 import filecmp
@@ -13,6 +13,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path, PurePath, PurePosixPath
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -32,6 +33,7 @@ from insulator_yolo.errors import InputError
 
 type SetPath = tuple[str, ...]
 
+CROWD = 16  # a folder name that more pictures of one name share says little about which is meant
 _DRAWN_ON = re.compile(
     r"\b(visuali[sz](ations?|ed)|viz|previews?|overlays?|thumb(nail)?s|masks?|segmentation ?(class|object)\w*)\b"
 )
@@ -71,7 +73,7 @@ class Reference(NamedTuple):
             text = unquote(query[1])
         elif "://" in text:
             text = text.partition("?")[0]
-        return written_path(text)
+        return written_path(re.sub(r".*\bupload[/\\]\d+[/\\]", "", text))  # its folder for uploads is not the user's
 
 
 class PictureIndex:
@@ -81,6 +83,7 @@ class PictureIndex:
         self._folder = folder
         self._by_stem: dict[str, list[Path]] = defaultdict(list)
         self._by_place: dict[tuple[str, object], list[Path]] = defaultdict(list)
+        self._by_set_name: dict[tuple[str, str], list[Path]] = defaultdict(list)
         self._picture_sets: set[SetPath] = set()
         self._label_folders: set[SetPath] = set()
         self._label_sets: set[SetPath] = set()
@@ -92,6 +95,8 @@ class PictureIndex:
             self._picture_sets.add(own_set)
             for place in picture.parent, own_set, *own_set[-1:]:
                 self._by_place[stem, place].append(picture)
+            for name in set(own_set):
+                self._by_set_name[stem, name].append(picture)
         self._last_set_names = {own_set[-1] for own_set in self._picture_sets if own_set}
 
     def reserve_for(self, references: Iterable[Reference]) -> None:
@@ -145,12 +150,22 @@ class PictureIndex:
             if exact := self._at(stems, written_folder):
                 return exact
         for pictures in self._shortlists(reference, stems):
+            if len(pictures) > CROWD:  # weighing them all for every label would grow with the square
+                pictures = self._sharing_rare_names(reference, stems) or pictures
             if allowed := [picture for picture in pictures if self._may_mean(reference, picture)]:
                 return allowed
         return []
 
     def _at(self, stems: list[str], place: object) -> list[Path]:
-        return [picture for stem in stems for picture in self._by_place.get((stem, place), [])]
+        return _joined([self._by_place.get((stem, place), []) for stem in stems])
+
+    def _sharing_rare_names(self, reference: Reference, stems: list[str]) -> list[Path]:
+        found = set()
+        for name in {*reference.sets[0], *set_of(reference.path.parent)}:
+            pictures = _joined([self._by_set_name.get((stem, name), []) for stem in stems])
+            if len(pictures) <= CROWD:
+                found.update(pictures)
+        return sorted(found)
 
     def _shortlists(self, reference: Reference, stems: list[str]) -> Iterator[list[Path]]:
         written_set = () if reference.sidecar else set_of(reference.path.parent)
@@ -162,7 +177,7 @@ class PictureIndex:
         if reference.sets[0] not in self._picture_sets and len(reference.sets) > 1:
             below = self._at(stems, reference.sets[0][-1]) if reference.sets[0] else []
             yield below or self._at(stems, reference.sets[1])
-        yield [picture for stem in stems for picture in self._by_stem[stem]]
+        yield _joined([self._by_stem[stem] for stem in stems])
 
     def _may_mean(self, reference: Reference, picture: Path) -> bool:
         theirs = set_of(picture.parent)
@@ -174,8 +189,11 @@ class PictureIndex:
             return False  # the folder that it names is here, without this picture
         if theirs in reference.sets:
             return True
-        if theirs in self._label_sets and not self._picture_sets.isdisjoint(reference.sets):
-            return False  # both sets have pictures and labels of their own
+        if not self._picture_sets.isdisjoint(reference.sets):  # the label's set has pictures of its own
+            is_inside = any(theirs[: len(own)] == own for own in reference.sets)
+            is_written = bool(written_set) and written_set[-1] in theirs
+            if theirs in self._label_sets or not (is_inside or is_written):
+                return False
         outer_sets = (theirs[:end] for end in range(1, len(theirs) + 1))
         return not any(outer in self._label_folders and foreign.intersection(outer) for outer in outer_sets)
 
@@ -193,6 +211,10 @@ class PictureIndex:
                     "its own, or write the pictures' paths"
                 )
         return best
+
+
+def _joined(lists: list[list[Path]]) -> list[Path]:
+    return lists[0] if len(lists) == 1 else list(chain(*lists))
 
 
 def _upload_name(stem: str) -> str:

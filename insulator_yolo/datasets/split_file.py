@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -121,8 +121,10 @@ def _names(picture: Picture) -> Iterator[str]:
 
 def apply_split_file(pictures: list[Picture], file: Path) -> str:
     """Give each picture the split that the file names, or None. Returns a line on what matched."""
-    named = defaultdict(list)
+    named, in_folder = defaultdict(list), defaultdict(list)
     for picture in pictures:
+        for folder in set(map(fold, picture.name.parent.parts)):
+            in_folder[folder, fold(picture.name.stem)].append(picture)
         for name in dict.fromkeys(_names(picture)):
             named[name].append(picture)
     unpadded = defaultdict(list)  # a spreadsheet drops leading zeros
@@ -135,7 +137,10 @@ def apply_split_file(pictures: list[Picture], file: Path) -> str:
     exactly_placed = {picture for picture in pictures if picture.split}
     unused = []
     for key in [key for key in splits if key not in named]:
-        meant = _loosely_meant(file, key, named, unpadded)
+        if key.isdigit():
+            meant = _with_zeros(file, key, named, unpadded)
+        else:
+            meant = _nearest_to_path(file, key, named, in_folder)
         if not meant:
             unused.append(key)
         for picture in set(meant) - exactly_placed:
@@ -150,19 +155,26 @@ def apply_split_file(pictures: list[Picture], file: Path) -> str:
     return note + (f". {len(unused)} of its rows, such as '{unused[0]}', name no picture" if unused else "")
 
 
-def _loosely_meant(
-    file: Path, key: str, named: dict[str, list[Picture]], unpadded: dict[str, list[str]]
+def _with_zeros(file: Path, key: str, named: dict[str, list[Picture]], unpadded: dict[str, list[str]]) -> list[Picture]:
+    """The pictures whose number a spreadsheet has cut to `key`."""
+    names = unpadded.get(key.lstrip("0"), [])
+    if len(names) > 1:
+        raise InputError(f"{file}: '{key}' could be any of {sorted(names)}. Format that column as text")
+    return named[names[0]] if names else []
+
+
+def _nearest_to_path(
+    file: Path, key: str, named: dict[str, list[Picture]], in_folder: dict[tuple[str, str], list[Picture]]
 ) -> list[Picture]:
-    """The pictures of a row that matches none exactly: it lost its zeros, or its path starts somewhere else."""
-    if key.isdigit():
-        names = unpadded.get(key.lstrip("0"), [])
-        if len(names) > 1:
-            raise InputError(f"{file}: '{key}' could be any of {sorted(names)}. Format that column as text")
-        return named[names[0]] if names else []
-    candidates = next((named[tail] for tail in _tails(key) if tail in named), [])
-    folders = set(key.split("/")[:-1])
-    shared = [len(folders.intersection(map(fold, picture.name.parent.parts))) for picture in candidates]
-    best = [picture for picture, count in zip(candidates, shared) if count == max(shared)]
+    """The pictures meant by a path that starts somewhere else: those that end most like it, in most of its folders."""
+    best = next((named[tail] for tail in _tails(key) if tail in named), [])
+    if len(best) > 1:
+        *folders, stem = key.split("/")
+        shared = Counter(best)
+        for folder in set(folders):
+            shared.update(filter(shared.__contains__, in_folder.get((folder, stem), [])))
+        most = max(shared.values())
+        best = [picture for picture in best if shared[picture] == most]
     for rival in best[1:]:
         if rival.name.parent != best[0].name.parent:
             raise InputError(f"{file}: '{key}' could mean {best[0].name} or {rival.name}. Write its path so")

@@ -8,6 +8,7 @@ import pytest
 from formats import NAMES, WITH_SPLIT_FOLDERS, WITH_SPLITS, WITH_UPLOAD_NAMES, WRITERS, picture, put, voc_text
 
 from insulator_yolo import InputError
+from insulator_yolo.datasets.pairing import CROWD
 from insulator_yolo.datasets.readers import read_source
 
 SPLITS = ("train", "val", "test")
@@ -103,7 +104,7 @@ def test_a_label_means_the_picture_of_its_own_set(labels, right, wrong):
     assert lefts() == {f"{right}/0.jpg": [7]}
 
 
-@pytest.mark.parametrize("other", ["b/images", "a/AnnotationsVisualization"])
+@pytest.mark.parametrize("other", ["b/images", "unlabelled", "a/AnnotationsVisualization"])
 def test_a_label_whose_picture_is_missing_takes_no_other(other):
     pictures("a/images/1.jpg", f"{other}/0.jpg", "b/images/2.jpg")
     for number, file in enumerate(["a/labels/0.xml", "a/labels/1.xml", "b/labels/2.xml"]):
@@ -117,6 +118,13 @@ def test_two_candidates_are_both_named(files):
     label("labels/0.xml", 7)
     with pytest.raises(InputError, match=f"could mean {files[0]} or {files[1]}"):
         lefts()
+
+
+def test_many_flights_with_one_name_are_told_apart():
+    for flight in range(CROWD + 2):
+        pictures(f"line/flight{flight}/100MEDIA/0.jpg")
+        label(f"line/checked/flight{flight}/0.xml", flight)
+    assert lefts() == {f"line/flight{flight}/100MEDIA/0.jpg": [flight] for flight in range(CROWD + 2)}
 
 
 def test_the_path_in_a_label_settles_a_tie():
@@ -140,6 +148,13 @@ def test_two_uploads_of_one_name_do_not_share_a_picture():
     put(Path("labels/4e5f6a7b-DJI_0001.txt"), "")
     with pytest.raises(InputError, match=r"0a1b2c3d.* and .*4e5f6a7b.* could both label"):
         lefts()
+
+
+def test_a_picture_whose_label_may_have_strayed_is_no_background():
+    pictures("images/train/0.jpg", "images/train/1.jpg", "images/val/2.jpg")
+    for file in "train/0", "val/1", "val/2":
+        put(Path(f"labels/{file}.txt"), "0 0.5 0.5 0.1 0.1")
+    assert lefts() == {"images/train/0.jpg": [90], "images/val/2.jpg": [90]}
 
 
 def test_a_date_before_a_name_is_not_an_upload_prefix():

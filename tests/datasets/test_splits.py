@@ -11,7 +11,7 @@ from formats import picture, put, read_back, voc_text
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from insulator_yolo import prepare
+from insulator_yolo import InputError, prepare
 from insulator_yolo.datasets.provenance import unchecked_classes
 from insulator_yolo.datasets.records import Box, Picture
 from insulator_yolo.datasets.splitting import split_groups
@@ -50,6 +50,17 @@ def test_eval_beside_val_is_the_test_split():
     assert splits() == {"train": "abcd", "val": "e", "test": "f"}
 
 
+@pytest.mark.parametrize(
+    "text", ["train: images/train\nval: images/eval\ntest: ../test/images", "train: images\nval: images"]
+)
+def test_a_stand_in_or_a_missing_folder_in_a_yaml_changes_no_split(text):
+    write("images/train", "abcd")
+    write("images/eval", "ef")
+    put(Path("in/data.yaml"), text)
+    prepare("in", "out")
+    assert splits() == {"train": "abcd", "val": "ef"}
+
+
 def test_sources_may_be_the_splits():
     write("train", "abcd")
     write("valid", "ef")
@@ -76,6 +87,18 @@ def test_yamls_and_lists_give_the_splits(files):
         put(Path("in", name), text)
     prepare("in", "out")
     assert splits() == {"train": "abcd", "val": "ef"}
+
+
+def test_a_split_files_path_tells_pictures_of_one_name_apart():
+    for flight in "north", "south":
+        write(f"{flight}/images", "a")
+        picture(Path(f"in/{flight}/images/a.jpg"), seed=flight)
+    put(Path("split.csv"), "D:/flights/south/a.jpg,val")
+    prepare("in", "out", "split.csv")
+    assert splits() == {"train": "north_images_a", "val": "south_images_a"}
+    put(Path("split.csv"), "D:/flights/a.jpg,val")
+    with pytest.raises(InputError, match=r"could mean north.* or south"):
+        prepare("in", "out", "split.csv")
 
 
 def test_a_leak_moves_no_other_held_out_picture():

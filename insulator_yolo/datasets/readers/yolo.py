@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from insulator_yolo.datasets.data_yaml import class_names, load_yaml
 from insulator_yolo.datasets.labelling import Labelling
-from insulator_yolo.datasets.names import split_in
+from insulator_yolo.datasets.names import fold, split_in
 from insulator_yolo.datasets.pairing import Reference
 from insulator_yolo.datasets.provenance import unchecked_classes
 from insulator_yolo.datasets.records import SourceError
@@ -55,6 +55,7 @@ def read(source: Source, files: list[Path]) -> None:
         if file.parent in by_folder and not source.index.has(file.stem) and not is_list(file):
             source.report(file, f"file left out: no picture is named {file.stem}")
     with_label_file: set[Path] = set()
+    strays: set[Path] = set()  # label files that found no picture
     for folder, own_files in by_folder.items():
         legend = _legend_for(folder, legends)
         unchecked = unchecked_classes(source.folder / legend.file.parent) if legend.file else set()
@@ -62,14 +63,16 @@ def read(source: Source, files: list[Path]) -> None:
         for file in own_files:
             with source.costing(file, "file"):
                 reference = Reference(file, sidecar=True)
+                strays.add(file)
                 picture = source.index.find(reference)
+                strays.remove(file)
                 with_label_file.add(picture)
                 text = read_text(source.folder / file)
                 labelling = source.label(reference, picture=picture)
                 labelling.picture.unchecked |= unchecked
                 rows += _read_rows(source, labelling, text, legend)
         _add_boxes(source, folder, rows, legend)
-    _add_backgrounds(source, with_label_file)
+    _add_backgrounds(source, with_label_file, strays)
 
 
 def _read_rows(source: Source, labelling: Labelling, text: str, legend: Legend) -> list[LabelRow]:
@@ -164,13 +167,17 @@ def _require_agreement(folder: Path, one: Legend, other: Legend) -> None:
         )
 
 
-def _add_backgrounds(source: Source, with_label_file: set[Path]) -> None:
-    """In this format a picture without a label file, among labelled ones, shows nothing to detect."""
+def _add_backgrounds(source: Source, with_label_file: set[Path], strays: set[Path]) -> None:
+    """In this format a picture without a label file, among labelled ones, shows nothing to detect.
+
+    That is in doubt if a stray label file has its name.
+    """
+    doubtful = {fold(file.stem) for file in strays}
     folders = {file.parent for file in source.pictures}
     labelled_stems = {file.with_suffix("") for file in with_label_file}
     unlabelled = []
     for file in filter(is_picture, source.files):
-        if file.parent in folders and file.with_suffix("") not in labelled_stems:
+        if file.parent in folders and file.with_suffix("") not in labelled_stems and fold(file.stem) not in doubtful:
             unlabelled.append(file)
     for file in unlabelled:
         with source.costing(file, "picture"):
