@@ -6,6 +6,7 @@ import cv2
 from joblib import Parallel, delayed
 
 from recipe.checkpoints import open_model, release
+from recipe.distillation import Teacher
 from recipe.photos import Photos
 from recipe.pictures.backgrounds import Backgrounds
 from recipe.pictures.compose import Composer
@@ -21,12 +22,13 @@ def run_stages(data: Path, out: Path, start: Path, workers: int) -> Path:
     cv2.setNumThreads(1)
     photos = Photos(data, out / "photos")
     photos.prepare()
+    teacher = Teacher(open_model(start))
     for stage in STAGES:
         weights = out / f"{stage.name}.pt"
         if not weights.exists():
             sprites = _sprites(out / "sprites", stage.sprites, workers)
             mixture = _mixture(photos, sprites, stage)
-            training = Training(open_model(start), stage, mixture, weights.with_suffix(".state"))
+            training = Training(open_model(start), teacher, stage, mixture, weights.with_suffix(".state"))
             release(training.run(workers), weights)
         start = weights
     return start

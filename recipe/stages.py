@@ -27,4 +27,5 @@ class Stage(NamedTuple):
 
 STAGES = [
     Stage("first", minutes=24, sprites=300, rate=5e-4, final_rate=0.3, photo_share=0.33, seed=1),
+    Stage("second", minutes=56, sprites=350, rate=4.5e-4, final_rate=0.03, photo_share=0.33, seed=2),
 ]

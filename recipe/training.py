@@ -23,13 +23,14 @@ from ultralytics.utils.torch_utils import ModelEMA
 
 from insulator_yolo.plugin.cpu import reuse_memory
 from recipe.checkpoints import save_whole
+from recipe.distillation import Teacher
 from recipe.loss import SheetLoss
 from recipe.pictures.mixture import Mixture
 from recipe.stages import Stage
 
 BACKBONE = "model.0."
 FROZEN = ("network.conv_stem", "network.bn1", "network.blocks.0", "network.blocks.1", "dfl")
-BACKBONE_RATE = 0.3  # as a share of the neck's and head's
+BACKBONE_RATE = 0.4  # as a share of the neck's and head's
 WEIGHT_DECAY = 0.01
 WARM_UP_STEPS = 100
 LARGEST_GRADIENT = 10.0
@@ -49,8 +50,11 @@ def rate_share(step: int, progress: float, final_rate: float) -> float:
 class Training:
     """One stage's training. It goes on from `state_file` if that exists."""
 
-    def __init__(self, model: DetectionModel, stage: Stage, mixture: Mixture, state_file: Path) -> None:
+    def __init__(
+        self, model: DetectionModel, teacher: Teacher, stage: Stage, mixture: Mixture, state_file: Path
+    ) -> None:
         self.model = _made_trainable(model)
+        self.teacher = teacher
         self.stage = stage
         self.mixture = mixture
         self.state_file = state_file
@@ -97,10 +101,10 @@ class Training:
         torch.set_num_threads(1)
         with self.lock:
             copy = deepcopy(self.model)
-        loss_of = SheetLoss(copy)
+        loss_of = SheetLoss(copy, self.teacher)
         while self._progress() < 1 and not self.stopped.is_set():
             kind, sheet = self.mixture.draw(rng)
-            losses = loss_of(sheet)
+            losses = loss_of(kind, sheet)
             losses.sum().backward()
             nn.utils.clip_grad_norm_(copy.parameters(), LARGEST_GRADIENT, error_if_nonfinite=True)
             with self.lock:
@@ -134,8 +138,8 @@ class Training:
             save_whole(state, self.state_file)
             report = f"{self.stage.name}: {self._seconds() / 60:.0f} min, {self.steps} steps"
             for kind, losses in sorted(self.losses.items()):
-                box, classes, _ = torch.stack(losses).median(0).values
-                report += f"; {kind}: box {box:.2f}, class {classes:.2f}"
+                box, classes, _, distillation = torch.stack(losses).median(0).values
+                report += f"; {kind}: box {box:.2f}, class {classes:.2f}, distillation {distillation:.2f}"
             self.losses.clear()
         log.info(report)
 

@@ -29,7 +29,7 @@ class Grid(NamedTuple):
 
 
 SHEET = (768, 448)
-CLOSE_GRIDS = {Grid(6, 4, (14, 30)): 0.4, Grid(5, 3, (22, 44)): 0.35, Grid(4, 2, (34, 76)): 0.25}
+CLOSE_GRIDS = {Grid(8, 5, (16, 27)): 0.36, Grid(6, 4, (24, 38)): 0.38, Grid(4, 3, (36, 66)): 0.26}
 WIDE_GRIDS = {
     Grid(1, 1, (16, 50)): 0.15,
     Grid(1, 2, (14, 44)): 0.25,
@@ -37,9 +37,12 @@ WIDE_GRIDS = {
     Grid(3, 2, (7, 20)): 0.3,
     Grid(4, 3, (5, 12)): 0.15,
 }
-SUBJECTS = {"defect": 0.66, "end": 0.18, "disc": 0.16}
+SUBJECTS = {"defect": 0.76, "end": 0.14, "disc": 0.1}
 ASSEMBLIES_IN_WIDE_VIEW = {0: 0.14, 1: 0.4, 2: 0.3, 3: 0.16}
-SECOND_ASSEMBLY_SHARE = 0.12
+LATTICES_BEFORE_CLOSE = {0: 0.94, 1: 0.06}
+LATTICES_BEFORE_WIDE = {0: 0.7, 1: 0.15, 3: 0.15}
+SECOND_ASSEMBLY_SHARE = 0.07
+GLASS_GLOW = 0.18  # sunlit glass is brighter than a few bounces of light make it
 SCALES = {"glass": (0, 1.6), "porcelain": (0.35, 1.5), "composite": (0, 1.5)}  # at which a sprite suits a close view
 
 
@@ -82,7 +85,7 @@ class Composer:
         else:
             for _ in range(pick(rng, ASSEMBLIES_IN_WIDE_VIEW)):
                 self._add_whole(rng, scene, diameter * rng.uniform(0.7, 1.15))
-        scene.add_layer(_clutter_in_front(rng, size, steel, diameter))
+        scene.add_layer(_clutter_in_front(rng, size, steel, diameter, is_close))
         view = scene.labelled()
         view.pixels = photograph(rng, view.pixels)
         view.ignore_featureless()
@@ -90,7 +93,7 @@ class Composer:
 
     def _add_close(self, rng: Generator, scene: Scene, diameter: float) -> None:
         sprite = self._sprite_for(rng, diameter)
-        target = rng.uniform(0.25, 0.75, 2) * scene.size
+        target = rng.uniform(0.3, 0.7, 2) * scene.size
         _paste(rng, scene, sprite, _draw_subject(rng, sprite), target, diameter, rng.uniform(0, 360))
 
     def _add_whole(self, rng: Generator, scene: Scene, diameter: float) -> None:
@@ -146,8 +149,9 @@ def _draw_colour_matrix(rng: Generator, sprite: Sprite) -> np.ndarray:
     contrast = log_uniform(rng, 0.95, 1.45)
     matrix[:3, :3] = hue @ saturation * contrast * log_uniform(rng, 0.85, 1.15)
     matrix[:3, 3] = 0.6 * (1 - contrast)  # about a light grey
-    if sprite.material == "glass" and rng.random() < 0.3:
-        matrix *= rng.uniform(0.8, 1)
+    if sprite.material == "glass":
+        matrix[:3, 3] += rng.uniform(0, GLASS_GLOW)
+        matrix *= rng.uniform(0.85, 1) if rng.random() < 0.2 else 1
     return matrix
 
 
@@ -167,10 +171,12 @@ def _clutter_behind(rng: Generator, size: tuple[int, int], steel: np.ndarray, di
     return layer
 
 
-def _clutter_in_front(rng: Generator, size: tuple[int, int], steel: np.ndarray, diameter: float) -> np.ndarray:
+def _clutter_in_front(
+    rng: Generator, size: tuple[int, int], steel: np.ndarray, diameter: float, is_close: bool
+) -> np.ndarray:
     layer = np.zeros((*size[::-1], 4), np.uint8)
-    if rng.random() < 0.09:
-        clutter.add_lattice(rng, layer, steel, max(diameter * log_uniform(rng, 0.2, 0.7), 1.5))
+    for _ in range(pick(rng, LATTICES_BEFORE_CLOSE if is_close else LATTICES_BEFORE_WIDE)):
+        clutter.add_lattice(rng, layer, steel, max(diameter * log_uniform(rng, 0.2, 0.8), 1.5))
     for _ in range(pick(rng, {0: 0.72, 1: 0.18, 2: 0.07, 4: 0.03})):
         clutter.add_bar(rng, layer, steel, diameter * log_uniform(rng, 0.12, 0.9))
     if rng.random() < 0.15:

@@ -7,17 +7,17 @@ from recipe.pictures.compose import Composer, Grid
 from recipe.pictures.labelled import Labelled, stacked
 from recipe.pictures.photo_sheets import PhotoSheets
 
-WIDE_SHARE = 0.36  # of the composed sheets
+WIDE_SHARE = 0.27  # of the composed sheets
 JOINED_SHARE = 0.35  # of the sheets of photos
 JOINED_HEIGHT = 128
-JOINED_GRID = Grid(6, 1, (16, 34))
+JOINED_GRID = Grid(7, 1, (20, 36))
 
 
 class Mixture:
     """Draws sheets of photos and composed sheets.
 
     The backbone's gates average over the whole picture, so they could learn that missing discs occur only in composed
-    sheets. Some sheets of photos therefore get a row of composed views.
+    sheets. Some sheets of photos therefore get a row of composed views below them.
     """
 
     def __init__(self, photos: PhotoSheets, composer: Composer, photo_share: float) -> None:
@@ -36,5 +36,5 @@ class Mixture:
         sheet = self.photos.draw(rng)
         if rng.random() < JOINED_SHARE:
             row = self.composer.close_sheet(rng, (sheet.size[0], JOINED_HEIGHT), JOINED_GRID)
-            sheet = stacked([sheet, row] if rng.random() < 0.5 else [row, sheet])
+            sheet = stacked([sheet, row])
         return kind, sheet

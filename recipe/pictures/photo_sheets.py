@@ -14,6 +14,7 @@ from recipe.classes import BROKEN, MISSING, PHOTO_NAMES
 from recipe.pictures.labelled import Box, Labelled
 
 IMGSZ = 832
+PHOTO_SHEET_HEIGHT = 480  # what `CropDataset` chooses for photos of 16:9
 CROP_SIDE = 224
 BUFFERED = 500  # photos
 AUGMENTATION = {"scale": 0.55, "hsv_h": 0.06, "hsv_s": 0.85, "hsv_v": 0.5, "degrees": 25}

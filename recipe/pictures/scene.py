@@ -10,8 +10,8 @@ from recipe.pictures.labelled import Box, Labelled
 from recipe.sprite import Sprite
 
 # A defect that shows less than these is ignored: it is neither a label nor background.
-LEAST_VISIBLE = {MISSING: 0.33, BROKEN: 0.3, FLASHOVER: 0.4, STRING: 0.3}
-LEAST_DIAMETER = {MISSING: 9, BROKEN: 20, FLASHOVER: 28}  # pixels of a disc
+LEAST_VISIBLE = {MISSING: 0.45, BROKEN: 0.3, FLASHOVER: 0.4, STRING: 0.3}
+LEAST_DIAMETER = {MISSING: 12, BROKEN: 20, FLASHOVER: 28}  # pixels of a disc
 LEAST_DEFECT_SIDE = 6  # pixels
 LEAST_INSIDE = 0.7  # of a defect's box
 LEAST_STRING_LENGTH = 2.5  # disc diameters
