@@ -1,8 +1,8 @@
 """Set the limits under which `inspect` calls a string unusable. Run it whenever the shipped model changes.
 
 It spoils one picture of each val photo in ever worse steps, and puts each limit where the model stops finding the
-defects that it found before. No limit may refuse an untouched photo. With `--check` it leaves the limits alone, and
-reports on the test photos.
+defects that it found before. No limit may refuse more than 1 in 100 untouched photos. With `--check` it leaves the
+limits alone, and reports on the test photos.
 
 DATA holds `insulator-defect/`, `large/`, `full-size/`, `cplid/`, `real-flight/` and `glass/`, which docs/model-card.md
 describes, and `ground/` and `drone/`, whose aerial photos have no insulator.
@@ -36,7 +36,8 @@ from insulator_yolo.shipped import shipped_file, user_or_shipped
 CLASSES = ["pollution-flashover", "broken", "insulator"]
 CONF = 0.25
 KEPT_RECALL = 0.9  # of the recall on untouched photos. A limit lies where less is left.
-MARGIN = 0.03  # by which a limit stays under the poorest untouched photo
+MOST_REFUSED = 0.01  # of the untouched photos, by any one limit on quality
+MARGIN = 0.03  # by which a limit stays under the poorest of the others
 WIDEST, TILE = 1920, 800  # pixels, of a photo that is spoilt and of a tile with no insulator
 PHOTO_ID = slice(6)  # of a file's name. The rest says how it is flipped.
 LADDERS_OF = {
@@ -124,9 +125,9 @@ def set_limits(untouched: list[Case], spoilt: list[Spoilt]) -> dict[str, float]:
     limits = {"score": round(score, 3)}
     for part in Quality._fields:
         falls = where_recall_falls(spoilt, part, score)
-        poorest = min(best(case, part, score) for case in with_string)
-        print(f"{part}: recall falls under {falls:g}, and the poorest untouched photo has {poorest:g}")
-        limits[part] = round(min(falls, (1 - MARGIN) * poorest), 3)
+        poorest = np.quantile([best(case, part, score) for case in with_string], MOST_REFUSED, method="lower")
+        print(f"{part}: recall falls under {falls:g}, and untouched photos go down to {poorest:g}")
+        limits[part] = round(float(min(falls, (1 - MARGIN) * poorest)), 3)
     return limits
 
 

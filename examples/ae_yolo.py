@@ -9,9 +9,14 @@ from ultralytics import YOLO
 
 import insulator_yolo
 
-data, photo, *epochs = sys.argv[1:]
-model = YOLO("ae-yolo-mobilenetv3.yaml")
-model.train(data=data, epochs=int(epochs[0]) if epochs else 100)
-best = model.trainer.best
-print("anomaly score:", insulator_yolo.anomaly_scores(best, [photo])[0])
-print("heat maps:", *insulator_yolo.draw_heatmaps(best, [photo], best.parent.parent / "heatmaps"))
+
+def main(data: str, photo: str, epochs: str = "100") -> None:
+    model = YOLO("ae-yolo-mobilenetv3.yaml")
+    model.train(data=data, epochs=int(epochs))
+    best = model.trainer.best
+    print("anomaly score:", insulator_yolo.anomaly_scores(best, [photo])[0])
+    print("heat maps:", *insulator_yolo.draw_heatmaps(best, [photo], best.parent.parent / "heatmaps"))
+
+
+if __name__ == "__main__":  # the data loader's workers import this file too
+    main(*sys.argv[1:])

@@ -7,10 +7,15 @@ import sys
 
 import insulator_yolo
 
-data, *members = sys.argv[1:]
-built = insulator_yolo.build_ensemble(members, data, "ensemble.pt")  # add anomaly="ae-yolo.pt" for the boost
-print("val mAP50:", built.members, "and fused:", built.map50)
 
-for difference in insulator_yolo.evaluate([*members, built.file], data, "test")["differences"]:
-    if difference["model"] == str(built.file):
-        print(f"test mAP50 gain on {difference['minus']}:", difference["map50"], difference["map50_interval"])
+def main(data: str, *members: str) -> None:
+    built = insulator_yolo.build_ensemble(members, data, "ensemble.pt")  # add anomaly="ae-yolo.pt" for the boost
+    print("val mAP50:", built.members, "and fused:", built.map50)
+
+    for difference in insulator_yolo.evaluate([*members, built.file], data, "test")["differences"]:
+        if difference["model"] == str(built.file):
+            print(f"test mAP50 gain on {difference['minus']}:", difference["map50"], difference["map50_interval"])
+
+
+if __name__ == "__main__":  # the data loader's workers import this file too
+    main(*sys.argv[1:])

@@ -7,9 +7,14 @@ import sys
 
 from ultralytics import YOLO
 
-data, photo, *epochs = sys.argv[1:]
-model = YOLO("mle-yolo11n.yaml")  # add .load("yolo11n.pt") to start from YOLO11n's weights
-model.train(data=data, epochs=int(epochs[0]) if epochs else 100)
-print("val mAP50:", model.val().box.map50)
-model.predict(photo, save=True)
-model.export(format="onnx", dynamic=True)
+
+def main(data: str, photo: str, epochs: str = "100") -> None:
+    model = YOLO("mle-yolo11n.yaml")  # add .load("yolo11n.pt") to start from YOLO11n's weights
+    model.train(data=data, epochs=int(epochs))
+    print("val mAP50:", model.val().box.map50)
+    model.predict(photo, save=True)
+    model.export(format="onnx", dynamic=True)
+
+
+if __name__ == "__main__":  # the data loader's workers import this file too
+    main(*sys.argv[1:])

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 import torch
 import yaml
 from typer.testing import CliRunner
@@ -80,8 +81,7 @@ def reversed_classes(checkpoint, file):
 
 
 def assert_onnx_matches(checkpoint, onnx_file, sizes):
-    import onnxruntime
-
+    onnxruntime = pytest.importorskip("onnxruntime")
     session, model = onnxruntime.InferenceSession(onnx_file), YOLO(checkpoint).model
     for shape in sizes:
         images = torch.nn.functional.interpolate(torch.rand(shape[0], 3, 12, 12), shape[1:], mode="bilinear")

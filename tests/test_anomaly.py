@@ -1,6 +1,5 @@
 import shutil
 
-import onnxruntime
 import pytest
 import torch
 from helpers import cli, untrained
@@ -17,6 +16,7 @@ def test_the_score_is_the_same_alone_in_a_batch_and_from_onnx(ae, photos):
     model = YOLO(shutil.copy(ae, "ae.pt"))
     alone = anomaly_scores(ae, photos[:4])
     images = torch.cat([network_input(photo, model) for photo in photos[:4]])
+    onnxruntime = pytest.importorskip("onnxruntime")
     session = onnxruntime.InferenceSession(model.export(format="onnx", dynamic=True, simplify=False))
     assert len(set(alone)) == 4
     assert anomaly_score(model.model(images)[1]["codes"], images).tolist() == pytest.approx(alone, rel=1e-4)

@@ -96,6 +96,10 @@ def test_dynamic_onnx_gives_pytorchs_boxes(trained, photos):
 
 @pytest.mark.parametrize("options", [dict(format="onnx", nms=True), dict(format="torchscript")])
 def test_fixed_size_exports_give_pytorchs_boxes(trained, photos, options):
+    if options["format"] == "onnx":
+        pytest.importorskip("onnxruntime")
+    elif not hasattr(torch.jit, "trace"):
+        pytest.skip("needs a PyTorch before 2.16")
     exported = YOLO(trained).export(imgsz=(96, 128), **options)
     ours, theirs = (YOLO(file)(photos[0], imgsz=(96, 128))[0].boxes.data for file in (trained, exported))
     torch.testing.assert_close(theirs, ours, atol=0.01, rtol=0)

@@ -7,6 +7,7 @@ import sqlite3
 import subprocess
 import sys
 import time
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -46,6 +47,7 @@ def stored_bytes():
 
 
 def test_every_runtime_gives_predicts_boxes(mle, photos, monkeypatch, tiny):
+    pytest.importorskip("onnxruntime")
     checkpoint, picture = shutil.copy(mle, "model.pt"), Image.open(photos[0]).reduce(2)
     expected = YOLO(checkpoint)(picture, verbose=False)[0].boxes.data[0].tolist()
     build_ensemble([checkpoint], tiny, "fused.pt", tta=False)
@@ -105,6 +107,8 @@ print(sorted({"ray", "torch"} & set(sys.modules)))
 
 @pytest.fixture
 def loopback(monkeypatch):
+    if not find_spec("ray"):  # importing it would fix its settings too soon
+        pytest.skip("needs Ray")
     for name, value in cluster.private_head(Path.cwd()).items():
         monkeypatch.setenv(name, value)
 
@@ -142,7 +146,8 @@ def test_a_cluster_gives_a_plain_runs_findings_though_it_grows_and_workers_die(m
     inspect(flight, "plain", mle)
     shutil.copy(next(flight.glob("0/*")), flight / "poison.jpg")
     process = subprocess.Popen([*COMMAND, mle, "--ray", nodes.address], stdout=subprocess.PIPE, text=True)
-    (first,) = wait_for(workers)
+    wait_for(lambda: stored_bytes() > 150_000 or process.poll() is not None)
+    (first,) = workers()
     first.suspend()  # so that there is still work when the second node is up
     nodes.add_node(num_cpus=1)
     wait_for(lambda: len(workers()) == 2 or process.poll() is not None)
