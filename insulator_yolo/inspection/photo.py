@@ -4,7 +4,7 @@ import hashlib
 import math
 from pathlib import Path
 
-from insulator_yolo.inspection import jpeg
+from insulator_yolo.inspection import jpeg, quality
 from insulator_yolo.inspection.cameras import photo_shot
 from insulator_yolo.inspection.detection import Finder
 from insulator_yolo.inspection.frame import Frame
@@ -26,7 +26,8 @@ def inspect_photo(path: Path, result: Result, finder: Finder) -> None:
         return
     frame = _open_frame(path, result)
     strings, defects = ([box for box in boxes if box.score >= finder.conf] for boxes in finder(frame))
-    result.shots = [photo_shot(tags)._replace(strings=strings, defects=defects)]
+    whole = quality.measure(frame, frame.whole) if quality.judge(strings).fault == quality.NO_STRING else None
+    result.shots = [photo_shot(tags)._replace(strings=strings, defects=defects, quality=whole)]
     result.findings = [result.finding(None, box) for box in defects]
     result.pictures = frame.pictures(result.findings)
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from insulator_yolo.inspection.frame import Frame
 from insulator_yolo.inspection.geometry import sides
-from insulator_yolo.inspection.records import Box, Quality
+from insulator_yolo.inspection.records import Box, Quality, Shot
 from insulator_yolo.shipped import PACKAGE
 
 LIMITS_FILE = PACKAGE / "weights/limits.json"
@@ -80,6 +80,14 @@ def judge(strings: list[Box], limits: dict[str, float] | None = None) -> Verdict
     if usable := faults.count(""):
         return Verdict(usable)
     return Verdict(0, faults[0] if faults else NO_STRING)
+
+
+def judge_shot(shot: Shot) -> Verdict:
+    """As `judge`. Where no string was found, the whole photo may still show why."""
+    verdict = judge(shot.strings)
+    if verdict.fault == NO_STRING and shot.quality and (fault := _fault(shot.quality, shipped_limits())):
+        return Verdict(0, f"{fault}, with {NO_STRING}")
+    return verdict
 
 
 def _fault(quality: Quality | None, limits: dict[str, float]) -> str:

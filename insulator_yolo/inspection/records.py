@@ -82,19 +82,24 @@ def corners_of(boxes: list[Box]) -> np.ndarray:
 
 
 class Shot(NamedTuple):
-    """A photo, or the frame of a video at `second`. `target` is the position that its range finder hit."""
+    """A photo, or the frame of a video at `second`.
+
+    `target` is the position that its range finder hit. `quality` is the whole photo's, where it shows no sure string.
+    """
 
     second: float | None
     place: Place
     strings: list[Box]
     defects: list[Box]
     target: tuple | None = None
+    quality: Quality | None = None
 
     @classmethod
     def from_json(cls, row: list) -> Shot:
         shot = cls(*row)
         strings, defects = (list(map(Box.from_json, boxes)) for boxes in row[2:4])
-        return shot._replace(place=Place(*shot.place), strings=strings, defects=defects)
+        quality = shot.quality and Quality(*shot.quality)
+        return shot._replace(place=Place(*shot.place), strings=strings, defects=defects, quality=quality)
 
 
 class Finding(NamedTuple):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from insulator_yolo.inspection.geometry import owners, same_defect
-from insulator_yolo.inspection.quality import Verdict, judge
+from insulator_yolo.inspection.quality import Verdict, judge_shot
 from insulator_yolo.inspection.records import (
     CONFIRMED,
     HAS_MISSED_DEFECT,
@@ -219,9 +219,9 @@ class Summary:
 
 def _best_verdict(shots: list[Located]) -> Verdict:
     """Of the shot with the most usable strings, or else of the one with the surest string."""
-    pictures = [located.shot.strings for located in shots]
-    pictures.sort(key=lambda strings: max((box.score for box in strings), default=0), reverse=True)
-    return max(map(judge, pictures), key=lambda verdict: verdict.usable_strings)
+    pictures = [located.shot for located in shots]
+    pictures.sort(key=lambda shot: max((box.score for box in shot.strings), default=0), reverse=True)
+    return max(map(judge_shot, pictures), key=lambda verdict: verdict.usable_strings)
 
 
 def _twins(some: list[Finding], others: list[Finding]) -> np.ndarray:

@@ -50,7 +50,8 @@ LINE_WORDS = _set("line circuit leitung línea ligne линия 线路")
 ROW_WORDS = _set("objectid object fid oid gid ogc globalid row rowid index seq sequence sl sr serial item lfd 序号")
 FACT_WORDS = _set(
     "height ht hgt elevation elev altitude alt z type class kind material voltage kv span length weight angle year "
-    "date age status condition owner count höhe altura hauteur typ tipo высота тип 高 海拔 类型 型号 电压"
+    "date age status condition owner count comment comments remark remarks note notes "
+    "höhe altura hauteur typ tipo высота тип 高 海拔 类型 型号 电压 备注"
 )
 VOCABULARY = LATITUDE.words | LONGITUDE.words | TOWER_WORDS | NAMES | NUMBERS | LINE_WORDS | ROW_WORDS | FACT_WORDS
 UNSPACED = re.compile(r"[\u3040-\u9fff]")  # Chinese and Japanese, whose words are not set apart

@@ -19,6 +19,7 @@ ANGLE = re.compile(
     r"([NSEW]?) *([-+]?) *(\d+(?:\.\d*)?(?:E[-+]?\d\d?)?) *(?:[°º ] *(?:([\d.]+) *(?:['\u2032\u2019 ] *(?:([\d.]+) *"
     r"(?:''|[\"\u2033\u201d])?)?)?)?)? *([NSEW]?)"
 )
+FROM_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}  # as Chinese keyboards type them
 ENCODING_ADVICE = (
     "The file is not in UTF-8. Name its code page with --encoding, such as cp1252 for Western Europe, "
     "cp1251 for Russian or gbk for Chinese, or save it as CSV UTF-8"
@@ -61,14 +62,14 @@ def read_towers(file: Path, encoding: str | None = None) -> tuple[list[Tower], l
     """
     table = _read_table(file, encoding)
     axes = {_axis_column(file, table, axis): axis for axis in (LATITUDE, LONGITUDE)}
-    placed = table._replace(rows={n: row for n, row in table.rows.items() if all(_has_digit(row[i]) for i in axes)})
+    placed = table._replace(rows={n: row for n, row in table.rows.items() if all(_has_number(row[i]) for i in axes)})
     name_column, line_column = _name_column(file, placed, list(axes)), columns.line_column(table.header)
     hemispheres = {i: _hemispheres(placed, i, axis) for i, axis in axes.items()}
     lines: dict[Tower, str] = {}
     notes = []
     for number, row in table.rows.items():
         name = row[name_column]
-        if fold(name) in TOTALS or not (name or any(_has_digit(row[i]) for i in axes)):
+        if fold(name) in TOTALS or not (name or any(_has_number(row[i]) for i in axes)):
             continue  # a sum, or a row that gives units
         try:
             if any(row[len(table.header) :]):
@@ -86,8 +87,9 @@ def read_towers(file: Path, encoding: str | None = None) -> tuple[list[Tower], l
     return _named_uniquely(file, table, lines), notes
 
 
-def _has_digit(cell: str) -> bool:
-    return bool(re.search(r"\d", cell))
+def _has_number(cell: str) -> bool:
+    """A spreadsheet's errors, such as `#DIV/0!`, have none."""
+    return bool(re.search(r"\d", cell)) and not cell.startswith("#")
 
 
 def _read_table(file: Path, encoding: str | None) -> Table:
@@ -121,7 +123,7 @@ def _rows_below(header: list[str], reader: Any) -> dict[int, list[str]]:
 
 
 def _tidy(row: list[str]) -> list[str]:
-    return [" ".join(cell.split()) for cell in row]
+    return [" ".join(cell.replace("\0", "").split()) for cell in row]
 
 
 def _axis_column(file: Path, table: Table, axis: Axis) -> int:
@@ -174,7 +176,14 @@ def _tower(table: Table, name: str, latitude: float, longitude: float) -> Tower:
 
 def _degrees(cell: str, axis: Axis, hemisphere: str) -> float:
     """Decimal degrees with a point or a comma, or degrees, minutes and seconds. The cell's own hemisphere wins."""
-    text = cell.upper().lstrip("'").replace(",", ".").replace("\u2212", "-").replace(UNREADABLE, "°")
+    text = (
+        cell.translate(FROM_FULL_WIDTH)
+        .upper()
+        .lstrip("'")
+        .replace(",", ".")
+        .replace("\u2212", "-")
+        .replace(UNREADABLE, "°")
+    )
     match = ANGLE.fullmatch(text[:60])
     if not match or any(float(part or 0) >= 60 for part in match.group(4, 5)):
         if UNREADABLE in cell:

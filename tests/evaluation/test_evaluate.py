@@ -25,6 +25,7 @@ def test_it_equals_pycocotools_and_is_close_to_yolo_val(mle, demo):
 
 
 def test_exports_and_reordered_classes_score_as_their_checkpoint(mle, demo):
+    pytest.importorskip("onnxruntime")
     exported = YOLO(shutil.copy(mle, "mle.pt")).export(format="onnx", dynamic=True, simplify=False)
     models = [mle, reversed_classes(mle, "reversed.pt"), exported, untrained("yolov10n.yaml", "random.pt")]
     result = evaluate(models, demo, "test")

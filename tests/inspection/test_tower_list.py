@@ -86,6 +86,7 @@ def test_towers_may_be_numbered_from_one():
         ("tower,Lat (N/S),Lon (E/W)\nT,46.5,91.25", (46.5, 91.25)),
         ("tower,Lat (d m s),Lon (W)\nT,46 30 0,91.25 E", (46.5, 91.25)),
         ("tower,Lat,N/S,Lon,E/W\nT,46.5,S,91.25,W", (-46.5, -91.25)),
+        ("tower,lat,lon\nT\0,\uff14\uff16\uff0e\uff15,\uff0d\uff19", (46.5, -9)),
         ("杆塔号,经度,纬度\nT,111.5,36.25", (36.25, 111.5)),
     ],
 )
@@ -93,7 +94,7 @@ def test_a_hemisphere_may_stand_in_the_header_or_beside_the_angle(text, position
     assert read(text)[0] == [Tower("T", *position)]
 
 
-@pytest.mark.parametrize("position", ["n/a,n/a", "#N/A,#N/A", "-,-", "46.5,", "TBD,8", "0,0"])
+@pytest.mark.parametrize("position", ["n/a,n/a", "#N/A,#N/A", "#DIV/0!,8", "-,-", "46.5,", "TBD,8", "0,0"])
 def test_a_tower_with_no_position_is_skipped_with_a_note(position):
     towers, (note,) = read(f"tower,lat,lon\nA,1,2\nB,{position}\nC,3,4")
     assert [tower.name for tower in towers] == ["A", "C"]

@@ -77,6 +77,11 @@ def test_a_blurred_photo_clears_nothing_whatever_the_threshold(status):
     assert inspect("flight", "out", conf=0.05).towers[0]["status"] == "incomplete"
 
 
+def test_a_photo_too_dark_to_show_any_string_says_so(status):
+    photo("flight/a.jpg", AT_T1, paint((1800, 1200), HEALTHY).point(lambda level: level // 10))
+    assert (status()["status"], status()["reason"]) == ("incomplete", "too dark, with no sure string: a.jpg")
+
+
 def write_cut_photo():
     content = photo("flight/bad.jpg", AT_T1).read_bytes()
     Path("flight/bad.jpg").write_bytes(content[: len(content) // 2])
