@@ -14,7 +14,7 @@ def test_it_opens_by_name_and_exports_into_the_working_folder():
     model = YOLO("insulator-n.pt")
     assert (tuple(model.names.values()), model.overrides["imgsz"]) == (BENCHMARK_CLASSES, 832)
     assert shipped_file("insulator-n.pt").stat().st_size < 15_000_000
-    assert Path(model.export(format="torchscript", imgsz=64)).resolve() == Path("insulator-n.torchscript").resolve()
+    assert Path(model.export(format="onnx", imgsz=64, simplify=False)).resolve() == Path("insulator-n.onnx").resolve()
 
 
 def test_it_holds_no_path_of_the_machine_that_trained_it():
