@@ -22,4 +22,4 @@ def watch() -> None:
         if caller.partition(".")[0] not in LIBRARIES:
             cores.choose(count)
 
-    torch.set_num_threads = set_num_threads
+    torch.set_num_threads = set_num_threads  # type: ignore[assignment]
