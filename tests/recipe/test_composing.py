@@ -51,7 +51,6 @@ def scene_with(sprite: Sprite, pose: Pose) -> Scene:
     [
         (Pose(GAP_CENTRE, (80, 100)), (50, 90, 150, 110), (70, 90, 90, 110)),
         (Pose(GAP_CENTRE, (80, 100), degrees=90), (70, 30, 90, 130), (70, 90, 90, 110)),
-        (Pose(GAP_CENTRE, (80, 100), scale=0.5), (65, 95, 115, 105), (75, 95, 85, 105)),
         (Pose((0, 0), (10, 50), mirrored=True), (10, 30, 110, 50), (30, 30, 50, 50)),
     ],
 )
@@ -60,6 +59,13 @@ def test_labels_and_pixels_move_together(sprite: Sprite, pose: Pose, string: tup
     assert np.array(picture.boxes) == pytest.approx(np.array([(STRING, *string), (MISSING, *gap)]))
     rows, columns = np.nonzero((picture.pixels == (0, 0, 255)).all(2))
     assert (columns.min(), rows.min(), columns.max() + 1, rows.max() + 1) == gap
+
+
+def test_a_gap_between_tiny_discs_is_ignored(sprite: Sprite) -> None:
+    picture = scene_with(sprite, Pose(GAP_CENTRE, (80, 100), scale=0.5)).labelled()
+    assert picture.boxes == [Box(STRING, 65, 95, 115, 105)]
+    assert picture.ignored == [Box(MISSING, 75, 95, 85, 105)]
+    assert (picture.pixels[95:105, 75:85] == (0, 0, 255)).all()
 
 
 def test_a_gap_behind_steel_is_ignored(sprite: Sprite) -> None:
