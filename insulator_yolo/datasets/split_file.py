@@ -22,6 +22,7 @@ from insulator_yolo.pictures import SUFFIXES
 PHOTO_HEADINGS = ("photo", "image", "picture", "file", "name", "path", "id")
 SPLIT_HEADINGS = ("split", "set", "partition", "fold", "group", "use", "usage")
 SPELLINGS = ("train", "training", "val", "valid", "validation", "test", "testing")
+MOST_TYPOS = 5  # rows that name no picture. With more, the file was written for a larger set.
 
 
 def read_split_file(file: Path, photos: Collection[str] = ()) -> dict[str, str]:
@@ -151,8 +152,21 @@ def apply_split_file(pictures: list[Picture], file: Path) -> str:
         raise InputError(
             f"{file}: no row names a picture. One row has '{unused[0]}', one picture is {pictures[0].name}"
         )
+    if len(unused) <= MOST_TYPOS:
+        _refuse_typos(file, [key for key in unused if splits[key] != "train"], pictures)
     note = f"{file.name} places {sum(picture.split is not None for picture in pictures)} of {len(pictures)} pictures"
     return note + (f". {len(unused)} of its rows, such as '{unused[0]}', name no picture" if unused else "")
+
+
+def _refuse_typos(file: Path, held_out: list[str], pictures: list[Picture]) -> None:
+    """A picture that no row names goes to train, so one whose row is misspelt would no longer be held out."""
+    unplaced = {fold(picture.name.stem): picture for picture in pictures if not picture.split}
+    for key in held_out:
+        if alike := difflib.get_close_matches(_tails(key)[-1], unplaced, n=1, cutoff=0.8):
+            raise InputError(
+                f"{file}: '{key}' names no picture, and {unplaced[alike[0]].name} has no row, so it would go to train. "
+                "Correct that row, or delete it"
+            )
 
 
 def _with_zeros(file: Path, key: str, named: dict[str, list[Picture]], unpadded: dict[str, list[str]]) -> list[Picture]:

@@ -101,6 +101,15 @@ def test_a_split_files_path_tells_pictures_of_one_name_apart():
         prepare("in", "out", "split.csv")
 
 
+def test_a_misspelt_photo_in_a_split_file_does_not_fall_into_train():
+    write("images", ["mast_north", "mast_south", "pylon"])
+    put(Path("split.csv"), "mast_north,val\nmast_suoth,test")
+    with pytest.raises(InputError, match=r"'mast_suoth' names no picture, and .*mast_south"):
+        prepare("in", "out", "split.csv")
+    put(Path("split.csv"), "mast_north,val\ndeleted,test")
+    assert prepare("in", "out", "split.csv").pictures == {"train": 2, "val": 1}
+
+
 def test_a_leak_moves_no_other_held_out_picture():
     write("train", "abc")
     write("val", "defgh")
