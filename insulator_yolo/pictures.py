@@ -14,6 +14,7 @@ from PIL import ExifTags, Image, ImageOps
 from insulator_yolo.errors import InputError
 
 SUFFIXES = {".jpg", ".jpeg", ".mpo", ".png", ".bmp", ".tif", ".tiff", ".webp", ".avif", ".jp2"}
+JPEG_ALIASES = {".jfif", ".jfi", ".jif", ".jpe", ".pjpeg"}  # which Ultralytics passes over
 MAX_PIXELS = 160_000_000  # the largest survey cameras have 150 megapixels
 
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning, module="PIL")  # we have our own limit

@@ -15,6 +15,7 @@ from insulator_yolo.datasets.names import fold
 from insulator_yolo.datasets.provenance import RECORD
 from insulator_yolo.datasets.records import SPLITS, Picture
 from insulator_yolo.errors import InputError
+from insulator_yolo.pictures import JPEG_ALIASES
 from insulator_yolo.sheets import Tile, draw_sheet
 
 SAMPLES = 16
@@ -69,7 +70,8 @@ def write_dataset(pictures: list[Picture], classes: list[str], folder: Path, rec
         for split in splits:
             (folder / kind / split).mkdir(parents=True)
     for picture, stem in zip(pictures, _unique_stems(pictures)):
-        copy = f"images/{picture.split}/{stem}{picture.path.suffix.lower()}"
+        suffix = picture.path.suffix.lower()
+        copy = f"images/{picture.split}/{stem}{'.jpg' if suffix in JPEG_ALIASES else suffix}"
         shutil.copyfile(picture.path, folder / copy)  # not a link, through which a later edit would reach the source
         origins[copy] = picture.name.as_posix()
         rows = (

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from insulator_yolo.datasets.source import fold
 from insulator_yolo.errors import InputError
 from insulator_yolo.inspection.store import DATABASE, PICTURES, VIDEOS
-from insulator_yolo.pictures import SUFFIXES, files_in
+from insulator_yolo.pictures import JPEG_ALIASES, SUFFIXES, files_in
 
-PHOTO_SUFFIXES = SUFFIXES | {".jfif", ".jfi", ".jif", ".jpe", ".pjpeg", ".j2k", ".jpf", ".jpx", ".ppm", ".pgm", ".pnm"}
+PHOTO_SUFFIXES = SUFFIXES | JPEG_ALIASES
 VIDEO_SUFFIXES = {".mp4", ".mov", ".m4v", ".3gp", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg"}
 VIDEO_SUFFIXES |= {".wmv", ".flv", ".mxf"}
 
@@ -19,7 +19,7 @@ VIDEO_SUFFIXES |= {".wmv", ".flv", ".mxf"}
 RAW_SUFFIXES = {".dng", ".raw", ".arw", ".cr2", ".cr3", ".crw", ".nef", ".nrw", ".iiq", ".orf", ".raf", ".rw2", ".pef"}
 RAW_SUFFIXES |= {".3fr", ".gpr", ".srw", ".x3f", ".braw", ".r3d"}
 RARE_SUFFIXES = {".hif", ".jxl", ".jxr", ".exr", ".tga", ".psd", ".insp", ".insv", ".360", ".osv", ".asf", ".vob"}
-RARE_SUFFIXES |= {".h264", ".h265", ".hevc", ".264", ".265", ".mjpg", ".mjpeg", ".m2t", ".dv"}
+RARE_SUFFIXES |= {".h264", ".h265", ".hevc", ".264", ".265", ".mjpg", ".mjpeg", ".m2t", ".dv", ".j2k", ".jpf", ".jpx"}
 MEDIA_SUFFIXES = {  # Python's own table, which is the same on every machine
     suffix for suffix, kind in mimetypes.MimeTypes().types_map[True].items() if kind.startswith(("image/", "video/"))
 }

@@ -133,7 +133,7 @@ class Tracker:
         track.box, track.second, track.expected, track.string = box, second, np.array(box.corners), string
         if box.score >= self.conf and box.score > max(track.scores, default=0):
             track.best = self.result.finding(second, box)
-            track.best_is_cut = _cut_sides(corners_of([box]), frame).any()
+            track.best_is_cut = bool(_cut_sides(corners_of([box]), frame).any())
             track.pictures = frame.pictures([track.best])
         track.scores.append(box.score)
         return box

@@ -193,7 +193,7 @@ def test_prepare_takes_only_photos_whose_findings_are_all_decided(network):
         noise = Image.effect_noise((9, 6), 40).resize((900, 600), Image.Resampling.BICUBIC).convert("RGB")
         for colour, box in DEFECTIVE:
             noise.paste(colour, tuple(value + 30 * i for value in box))
-        photo(f"flight/{i}.jpg", shapes=noise)
+        photo(f"flight/{i}.{'jfif' if i == 3 else 'jpg'}", shapes=noise)
     rows = inspect("flight", "out").findings
     with pytest.raises(InputError, match="no photo is reviewed"):
         prepare("out", "set")
