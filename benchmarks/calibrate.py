@@ -144,6 +144,7 @@ def main(data: Path, model: str, check: bool, scratch: Path) -> None:
     others = {"CPLID": healthy[6::12] if check else healthy[::12]}
     if not check:
         others |= {name: sorted(data.glob(f"{name}/images/*")) for name in ("real-flight", "glass")}
+        others["train"] = one_of_each(scratch / "set/images/train")  # a rare kind of photo needs a large sample
 
     finder = Finder(open_network(user_or_shipped(model), "cpu", cores()), (), (), CONF, tile=False)
     with ThreadPoolExecutor(cores()) as pool:
@@ -163,6 +164,7 @@ def main(data: Path, model: str, check: bool, scratch: Path) -> None:
         if not case.findings:
             missed[f"No finding once {ladder}"].append(case)
     print(limits)
+    print("Spoilt until every finding is false:", sum(case.findings > 0 and not case.hits for _, case, _ in spoilt))
     report(
         untouched | missed | {"No finding once spoilt": list(chain(*missed.values())), "No insulator": empty}, limits
     )

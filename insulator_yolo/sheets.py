@@ -37,7 +37,8 @@ def _draw_tile(tile: Tile) -> Image.Image:
     left, top, right, bottom = tile.view
     picture = read_picture(tile.path, at_least=round(CELL[1] / (bottom - top)))
     w, h = picture.size
-    picture = ImageOps.contain(picture.crop((left * w, top * h, right * w, bottom * h)), (CELL[0] - 4, CELL[1]))
+    part = picture.crop((round(left * w), round(top * h), round(right * w), round(bottom * h)))
+    picture = ImageOps.contain(part, (CELL[0] - 4, CELL[1]))
     font, draw = ImageFont.load_default(13), ImageDraw.Draw(picture)
     for (x1, y1, x2, y2), label, colour in tile.boxes:
         x1, x2 = ((x - left) / (right - left) * picture.width for x in (x1, x2))
