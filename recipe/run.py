@@ -45,5 +45,6 @@ def _sprites(folder: Path, count: int, workers: int) -> list[Sprite]:
 
 
 def _mixture(photos: Photos, sprites: list[Sprite], stage: Stage) -> Mixture:
-    composer = Composer(sprites, Backgrounds(photos.training_ground(), photos.towers()))
+    used = [sprite for sprite in sprites if sprite.material not in stage.left_out]
+    composer = Composer(used, Backgrounds(photos.training_ground(), photos.towers()))
     return Mixture(PhotoSheets(photos.training_folders()), composer, stage.photo_share)

@@ -11,7 +11,7 @@ import torch
 from ultralytics import YOLO
 
 from recipe.checkpoints import open_model, release
-from recipe.classes import MISSING, NAMES
+from recipe.classes import BROKEN, MISSING, NAMES
 from recipe.distillation import Teacher, disagreement
 from recipe.pictures.labelled import Box, Labelled
 from recipe.stages import Stage
@@ -40,6 +40,15 @@ def test_distillation_is_the_divergence_where_it_is_taught() -> None:
     taught[[0, MISSING], 0] = True  # the teacher knows nothing of missing discs
     assert disagreement(teacher, teacher, taught) == 0
     assert disagreement(student, teacher, taught).item() == pytest.approx(np.log(4 / 3) / 2, abs=1e-6)
+
+
+def test_the_new_class_starts_as_broken_and_the_others_are_kept() -> None:
+    image = torch.rand(1, 3, 64, 64)
+    model = open_model("insulator-n.pt").eval()
+    old = YOLO("insulator-n.pt").model(image)[1]["scores"][0]
+    new = model(image)[1]["scores"][0]
+    torch.testing.assert_close(new[:MISSING], old, rtol=0, atol=1e-3)
+    torch.testing.assert_close(new[MISSING], old[BROKEN], rtol=0, atol=1e-3)
 
 
 def test_a_finished_stage_resumes_to_the_same_weights_and_releases_them(
