@@ -48,7 +48,8 @@ def _named_splits(source: Source, file: Path) -> Iterator[str | None]:
     for labelling in source.labellings[file]:
         reference = labelling.reference
         label = reference.file.parent if reference.sidecar else reference.file.with_suffix("")
-        shared = len(os.path.commonprefix([label.parts, file.parent.parts]))  # noqa: RUF071
+        pairs = list(zip(label.parts, file.parent.parts))
+        shared = next((i for i, (ours, theirs) in enumerate(pairs) if ours != theirs), len(pairs))
         own = deepest_split(label.parts[shared:]), deepest_split(file.parent.parts[shared:])
         yield from own if any(own) else [deepest_split(label.parts[:shared])]
 
