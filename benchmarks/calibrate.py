@@ -25,6 +25,7 @@ from spoiling import LADDERS, as_jpeg
 
 from insulator_yolo import prepare
 from insulator_yolo.cores import cores
+from insulator_yolo.datasets.records import BENCHMARK_CLASSES
 from insulator_yolo.inspection import geometry, quality
 from insulator_yolo.inspection.detection import Finder
 from insulator_yolo.inspection.frame import Frame
@@ -33,7 +34,6 @@ from insulator_yolo.inspection.records import Box, Quality, corners_of
 from insulator_yolo.pictures import read_picture
 from insulator_yolo.shipped import shipped_file, user_or_shipped
 
-CLASSES = ["pollution-flashover", "broken", "insulator"]
 CONF = 0.25
 KEPT_RECALL = 0.9  # of the recall on untouched photos. A limit lies where less is left.
 MOST_REFUSED = 0.01  # of the untouched photos, by any one limit on quality
@@ -76,7 +76,7 @@ def look(finder: Finder, picture: Image.Image, defects: np.ndarray | None = None
 def climb(finder: Finder, file: Path) -> tuple[Case, list[Spoilt]]:
     """A photo untouched, and at every step of every ladder if the model finds a defect in it to begin with."""
     rows = np.loadtxt(Path(str(file).replace("/images/", "/labels/")).with_suffix(".txt"), ndmin=2)
-    defects = rows[rows[:, 0] != CLASSES.index("insulator"), 1:]
+    defects = rows[rows[:, 0] != BENCHMARK_CLASSES.index("insulator"), 1:]
     photo = read_picture(file)
     photo.thumbnail((WIDEST, WIDEST))
     untouched, spoilt = look(finder, photo, defects), []
@@ -138,7 +138,9 @@ def report(groups: dict[str, list[Case]], limits: dict[str, float]) -> None:
 
 
 def main(data: Path, model: str, check: bool, scratch: Path) -> None:
-    prepare(data / "insulator-defect", scratch / "set", shipped_file("insulator-defect-split.csv"), names=CLASSES)
+    prepare(
+        data / "insulator-defect", scratch / "set", shipped_file("insulator-defect-split.csv"), names=BENCHMARK_CLASSES
+    )
     sharp, split = ("full-size", "test") if check else ("large/val", "val")
     healthy = sorted(data.glob("cplid/Normal_Insulators/images/*"))
     others = {"CPLID": healthy[6::12] if check else healthy[::12]}

@@ -14,15 +14,8 @@ from insulator_yolo.pictures import MAX_PIXELS
 
 # With the format left open, a playlist under a video's name could make FFmpeg fetch addresses.
 CONTAINERS = "mov,matroska,avi,mpegts,mpeg,asf,flv,mxf"
-TEXT_CODECS = {
-    "mov_text": 2,
-    "subrip": 0,
-    "srt": 0,
-    "text": 0,
-    "ass": 0,
-    "ssa": 0,
-    "webvtt": 0,
-}  # bytes before the text
+TEXT_CODECS = {"mov_text", "subrip", "srt", "text", "ass", "ssa", "webvtt"}
+MOV_TEXT_PREFIX = 2  # bytes that give the length of the text
 SHORTFALL = 1.5  # seconds by which a whole video may end before the length that its file states
 
 
@@ -60,17 +53,18 @@ class Clip:
     def contents(self) -> Contents:
         """Read to the end, or to any damage, without decoding. Open the file again for its `frames`."""
         digest, subtitles = hashlib.sha256(), []
-        tracks = [track for track in self._container.streams.subtitles if track.codec_context is not None]
-        tracks = [track for track in tracks if track.codec_context.name in TEXT_CODECS][:1]
+        tracks = [track for track in self._container.streams.subtitles if _codec_name(track) in TEXT_CODECS][:1]
+        prefix = MOV_TEXT_PREFIX if tracks and _codec_name(tracks[0]) == "mov_text" else 0
         with suppress(av.FFmpegError):  # which `frames` reports
             for packet in self._container.demux(self.stream, *tracks):
                 if packet.stream_index == self.stream.index:
                     digest.update(bytes(packet))
-                elif packet.pts is not None and packet.time_base:
+                    continue
+                text = bytes(packet)[prefix:].decode(errors="replace")
+                if text.strip() and packet.pts is not None and packet.time_base:
                     start = float(packet.pts * packet.time_base) - self.start
-                    end = start + float((packet.duration or 0) * packet.time_base)
-                    text = bytes(packet)[TEXT_CODECS[tracks[0].codec_context.name] :].decode(errors="replace")
-                    subtitles += [(start, end, text)] if text.strip() else []
+                    length = float((packet.duration or 0) * packet.time_base)
+                    subtitles.append((start, start + length, text))
         return Contents(digest.hexdigest(), subtitles)
 
     def frames(self, every: bool) -> Iterator[tuple[float, av.VideoFrame]]:
@@ -96,6 +90,10 @@ class Clip:
         if self.stream.frames:
             return packets < self.stream.frames and second < self.seconds - 0.5
         return second < self.seconds - SHORTFALL  # Matroska, for one, does not count its frames
+
+
+def _codec_name(stream: av.stream.Stream) -> str:
+    return "" if stream.codec_context is None else stream.codec_context.name
 
 
 def upright(frame: av.VideoFrame) -> np.ndarray:

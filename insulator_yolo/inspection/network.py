@@ -110,7 +110,8 @@ class _OpenVino(Network):
 
         # OpenVINO's first call builds a table of NumPy types inside a C++ static, and may give up the GIL meanwhile.
         # A second thread would wait for that static with the GIL in hand, for ever. So the first call is made here.
-        self._run(np.zeros((*(self.shape or (2 * self.stride, 2 * self.stride)), 3), np.uint8))
+        height, width = self.shape or (2 * self.stride, 2 * self.stride)
+        self._run(np.zeros((height, width, 3), np.uint8))
 
     def _run(self, image: np.ndarray) -> np.ndarray:
         if not hasattr(self.local, "request"):

@@ -42,10 +42,11 @@ def _open_frame(path: Path, result: Result) -> Frame:
     result.size = stored[::-1] if orientation > 4 else stored
     frame = Frame(result.size, lambda scale: read_picture(path, math.ceil(min(stored) * scale)))
     with path.open("rb") as file:
-        data = jpeg.image_data(jpeg.START + file.read()) if file.read(2) == jpeg.START else None
-    if data is None:
+        is_jpeg = file.read(len(jpeg.START)) == jpeg.START
+    if not is_jpeg:
         result.content = short_hash(hashlib.sha256(frame.at(1).tobytes()).hexdigest(), result.size)
         return frame
+    data = jpeg.image_data(path.read_bytes())
     result.content = short_hash(hashlib.sha256(data).hexdigest(), orientation)
     if jpeg.has_lost_block(data):
         result.status, result.message = PARTLY, "a block of its data is blank, so part of the picture is lost"

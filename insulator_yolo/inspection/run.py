@@ -129,9 +129,10 @@ def _tower_settings(stored: dict, towers: list[Tower], notes: list[str], radius:
     """The settings that a run changes. Towers that a new list lacks are kept for the findings of earlier flights."""
     if stored and not towers:
         return dict(radius=radius or stored["radius"])
-    former = {row[0]: row for row in stored.get("former_towers", []) + stored.get("towers", [])}
+    rows = stored.get("former_towers", []) + stored.get("towers", [])
+    former = {tower.name: tower for tower in map(Tower._make, rows)}
     for tower in towers:
-        if former.get(tower.name) == list(tower):
+        if former.get(tower.name) == tower:
             del former[tower.name]
     return dict(towers=towers, former_towers=list(former.values()), notes=notes, radius=radius or RADIUS)
 
