@@ -21,10 +21,10 @@ from ultralytics.utils.ops import xyxy2xywh
 
 from insulator_yolo.evaluation.coco import Matches
 from insulator_yolo.evaluation.detections import Split
+from insulator_yolo.files.pictures import read_picture
+from insulator_yolo.files.shipped import shipped_file
 from insulator_yolo.loss import AnchorLoss
-from insulator_yolo.pictures import read_picture
-from insulator_yolo.plugin import cpu
-from insulator_yolo.shipped import shipped_file
+from insulator_yolo.runtime import cpu
 
 SIZE, STEPS, BATCH = (448, 256), 430, 4
 CFG = yaml.safe_load(shipped_file("ae-yolo-efficientnetv2.yaml").read_text())

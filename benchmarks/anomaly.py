@@ -8,8 +8,8 @@ import sys
 import numpy as np
 import torch
 
-from insulator_yolo.anomaly import load_autoencoder, network_input
 from insulator_yolo.evaluation.detections import Split
+from insulator_yolo.explain.anomaly import load_autoencoder, network_input
 from insulator_yolo.nn.fpa import anomaly_score
 from insulator_yolo.nn.padding import LETTERBOX_GREY
 

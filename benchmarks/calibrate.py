@@ -24,15 +24,15 @@ from scipy.optimize import isotonic_regression
 from spoiling import LADDERS, as_jpeg
 
 from insulator_yolo import prepare
-from insulator_yolo.cores import cores
 from insulator_yolo.datasets.records import BENCHMARK_CLASSES
-from insulator_yolo.inspection import geometry, quality
-from insulator_yolo.inspection.detection import Finder
-from insulator_yolo.inspection.frame import Frame
-from insulator_yolo.inspection.network import open_network
+from insulator_yolo.files.pictures import read_picture
+from insulator_yolo.files.shipped import shipped_file, user_or_shipped
 from insulator_yolo.inspection.records import Box, Quality, corners_of
-from insulator_yolo.pictures import read_picture
-from insulator_yolo.shipped import shipped_file, user_or_shipped
+from insulator_yolo.inspection.search import geometry, quality
+from insulator_yolo.inspection.search.detection import Finder
+from insulator_yolo.inspection.search.frame import Frame
+from insulator_yolo.runtime.cores import cores
+from insulator_yolo.runtime.network import open_network
 
 CONF = 0.25
 KEPT_RECALL = 0.9  # of the recall on untouched photos. A limit lies where less is left.

@@ -23,7 +23,7 @@ from ultralytics import YOLO
 from insulator_yolo import build_ensemble
 from insulator_yolo.evaluation.coco import Matches
 from insulator_yolo.evaluation.detections import Split
-from insulator_yolo.plugin import cpu
+from insulator_yolo.runtime import cpu
 
 
 def loop(models: list, weights: list, paths: list, conf: float, batch: int = 1) -> list[np.ndarray]:

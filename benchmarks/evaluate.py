@@ -21,7 +21,7 @@ from PIL import Image
 
 from insulator_yolo.datasets.data_yaml import label_file
 from insulator_yolo.evaluation.detections import Split
-from insulator_yolo.plugin import cpu
+from insulator_yolo.runtime import cpu
 
 YOLO_VAL = f"""
 import sys, torch, ultralytics

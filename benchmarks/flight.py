@@ -20,7 +20,7 @@ from machine import describe, run_command
 from ultralytics import YOLO
 
 from insulator_yolo.evaluation.coco import Matches
-from insulator_yolo.shipped import user_or_shipped
+from insulator_yolo.files.shipped import user_or_shipped
 
 CONF = 0.05
 

@@ -20,9 +20,9 @@ from ultralytics.data.utils import check_det_dataset
 from ultralytics.utils import LOGGER
 
 from insulator_yolo import InputError
-from insulator_yolo.inspection.geometry import iou
-from insulator_yolo.pictures import files_in
-from insulator_yolo.shipped import user_or_shipped
+from insulator_yolo.files.pictures import files_in
+from insulator_yolo.files.shipped import user_or_shipped
+from insulator_yolo.inspection.search.geometry import iou
 
 FORMATS = {
     f"{name} {variant}".strip(): dict(format=name.lower()) | options

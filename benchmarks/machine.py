@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 from ultralytics.utils.torch_utils import get_cpu_info
 
-from insulator_yolo.plugin import cpu
+from insulator_yolo.runtime import cpu
 
 
 def describe() -> str:

@@ -16,7 +16,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from ultralytics.cfg import get_cfg
 from ultralytics.nn.tasks import DetectionModel
 
-from insulator_yolo.plugin import cpu
+from insulator_yolo.runtime import cpu
 
 BACKBONES = ("mobilenetv3", "efficientnetv2", "resnet50", "densenet201", "convnext-tiny")
 

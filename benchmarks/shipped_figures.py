@@ -18,10 +18,10 @@ from ultralytics import YOLO
 from ultralytics.utils import YAML
 
 from insulator_yolo import evaluate, inspect
+from insulator_yolo.cli.printing import show_evaluation
 from insulator_yolo.datasets.records import BENCHMARK_CLASSES
 from insulator_yolo.evaluation.detections import Split
-from insulator_yolo.shipped import user_or_shipped
-from insulator_yolo.tables import show_evaluation
+from insulator_yolo.files.shipped import user_or_shipped
 
 
 def subset(pictures: list[Path], folder: Path) -> Path:

@@ -12,7 +12,7 @@ from ultralytics import YOLO
 from ultralytics.utils import YAML
 
 from insulator_yolo import prepare
-from insulator_yolo.shipped import shipped_file
+from insulator_yolo.files.shipped import shipped_file
 
 CLASSES = ["pollution-flashover", "broken", "insulator"]
 FROZEN = [f"0.network.{name}" for name in ("conv_stem", "bn1", "blocks.0", "blocks.1")]

@@ -28,10 +28,10 @@ from ultralytics.nn.tasks import BaseModel, DetectionModel
 from ultralytics.utils import LOGGER
 
 from insulator_yolo import evaluate
-from insulator_yolo.cores import cores
+from insulator_yolo.files.pictures import files_in
+from insulator_yolo.files.shipped import user_or_shipped
 from insulator_yolo.model import Detector
-from insulator_yolo.pictures import files_in
-from insulator_yolo.shipped import user_or_shipped
+from insulator_yolo.runtime.cores import cores
 
 MODELS = ["mle-yolo11n.yaml", "insulator-n.pt", "ae-yolo-efficientnetv2.yaml"]
 EXPORTS = {"ONNX Runtime": dict(format="onnx"), "OpenVINO": dict(format="openvino")}

@@ -21,14 +21,14 @@ from ultralytics import YOLO
 from ultralytics.utils import YAML
 
 from insulator_yolo import Trainer, anomaly_scores, build_ensemble, prepare
+from insulator_yolo.datasets.classes.strings_and_defects import defect_classes
 from insulator_yolo.ensemble.fusion import IOU, boost
 from insulator_yolo.evaluation.bootstrap import Estimate, Resamples
 from insulator_yolo.evaluation.coco import Matches
 from insulator_yolo.evaluation.detections import Split
 from insulator_yolo.evaluation.flagging import defective_pictures
+from insulator_yolo.files.shipped import shipped_file
 from insulator_yolo.model import has_fpa
-from insulator_yolo.roles import defect_classes
-from insulator_yolo.shipped import shipped_file
 
 
 class Study:

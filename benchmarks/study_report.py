@@ -6,8 +6,8 @@ import matplotlib.pyplot as plt
 import numpy as np
 from study_plan import CLAIMS, ROWS, SEEDS, Claim
 
+from insulator_yolo.cli.printing import number
 from insulator_yolo.evaluation.bootstrap import Estimate
-from insulator_yolo.tables import number
 
 
 def seed_spread(results: dict) -> tuple[float, int]:

@@ -18,7 +18,7 @@ from machine import describe
 from ultralytics import YOLO
 
 from insulator_yolo import Trainer
-from insulator_yolo.plugin import cpu
+from insulator_yolo.runtime import cpu
 
 
 def train(ours: bool, data: str, pictures: int, epochs: int) -> tuple[float, float, float]:

@@ -19,8 +19,8 @@ from PIL import Image, ImageFilter, ImageOps
 from ultralytics import YOLO
 
 from insulator_yolo import inspect
-from insulator_yolo.pictures import read_picture
-from insulator_yolo.shipped import user_or_shipped
+from insulator_yolo.files.pictures import read_picture
+from insulator_yolo.files.shipped import user_or_shipped
 
 
 def scene(photo: Path, height: int) -> Image.Image:

@@ -7,16 +7,16 @@ from insulator_yolo.plugin import hook
 
 _HOMES = {
     "InputError": "errors",
-    "Trainer": "plugin.trainer",
-    "anomaly_scores": "anomaly",
+    "Trainer": "training.trainer",
+    "anomaly_scores": "explain.anomaly",
     "audit": "datasets.audit",
-    "build_ensemble": "ensemble.build",
-    "draw_heatmaps": "heatmaps",
+    "build_ensemble": "evaluation.ensembling",
+    "draw_heatmaps": "explain.heatmaps",
     "evaluate": "evaluation.evaluate",
     "inspect": "inspection.run",
     "layer": "nn.registry",
     "prepare": "datasets.prepare",
-    "review": "inspection.review",
+    "review": "inspection.report.review",
 }
 __all__ = list(_HOMES)
 

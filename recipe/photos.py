@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from insulator_yolo import prepare
-from insulator_yolo.shipped import shipped_file
+from insulator_yolo.files.shipped import shipped_file
 from recipe.classes import PHOTO_NAMES
 
 CPLID_SCENES = Path(__file__).parents[1] / "benchmarks/cplid-scenes.csv"

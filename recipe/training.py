@@ -21,7 +21,7 @@ from torch import Tensor, nn
 from ultralytics.nn.tasks import DetectionModel
 from ultralytics.utils.torch_utils import ModelEMA
 
-from insulator_yolo.plugin.cpu import reuse_memory
+from insulator_yolo.runtime.cpu import reuse_memory
 from recipe.checkpoints import save_whole
 from recipe.distillation import Teacher
 from recipe.loss import SheetLoss

@@ -12,7 +12,7 @@ from PIL import Image
 from PIL.ExifTags import GPS, IFD
 
 from insulator_yolo import review
-from insulator_yolo.inspection.network import Network
+from insulator_yolo.runtime.network import Network
 
 STRING, BROKEN, FLASHOVER = (0, 0, 255), (255, 0, 0), (0, 255, 0)
 ENCODER_OPTIONS = {

@@ -15,7 +15,7 @@ from ultralytics.nn.tasks import DetectionModel
 
 from insulator_yolo.cli import app
 from insulator_yolo.datasets.records import BENCHMARK_CLASSES
-from insulator_yolo.shipped import shipped_file
+from insulator_yolo.files.shipped import shipped_file
 
 ROOT = Path(__file__).parent.parent
 YOLO_SCRIPT = Path(sys.executable).with_name("yolo")

@@ -7,7 +7,7 @@ from helpers import QUICK, cli
 from ultralytics import YOLO
 
 from insulator_yolo.datasets.records import BENCHMARK_CLASSES
-from insulator_yolo.shipped import shipped_file
+from insulator_yolo.files.shipped import shipped_file
 
 
 def test_it_opens_by_name_and_exports_into_the_working_folder():

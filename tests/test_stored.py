@@ -16,8 +16,8 @@ import torch
 from helpers import ROOT, python, run, untrained
 from ultralytics.nn.tasks import torch_safe_load
 
+from insulator_yolo.files.shipped import shipped_file
 from insulator_yolo.nn import LAYERS
-from insulator_yolo.shipped import shipped_file
 
 STORED = ROOT / "tests/stored"
 

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from insulator_yolo.datasets.copies import copies_between, fingerprints
 from insulator_yolo.datasets.data_yaml import class_names, label_file, load_yaml, split_pictures
 from insulator_yolo.datasets.readers.yolo import is_list
-from insulator_yolo.datasets.shapes import box_fault
-from insulator_yolo.datasets.yolo_rows import parse_row, row_corners
-from insulator_yolo.pictures import files_in
-from insulator_yolo.sheets import Tile, draw_sheet
-from insulator_yolo.shipped import shipped_file
+from insulator_yolo.datasets.sources.shapes import box_fault
+from insulator_yolo.datasets.sources.yolo_rows import parse_row, row_corners
+from insulator_yolo.files.contact_sheets import Tile, draw_sheet
+from insulator_yolo.files.pictures import files_in
+from insulator_yolo.files.shipped import shipped_file
 
 BACKGROUND = "picture without labels"
 PAIRS_SHOWN = 12

@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from insulator_yolo.errors import InputError
-from insulator_yolo.pictures import read_picture
+from insulator_yolo.files.pictures import read_picture
 
 SIDE, KEPT = 32, 16  # of the thumbnail, and of the block of coefficients
 SAME_PHOTO = 0.75  # the least cosine similarity. Copies score over 0.9, and similar scenes up to 0.7.

@@ -6,9 +6,9 @@ import yaml
 
 from insulator_yolo.datasets.names import written_path
 from insulator_yolo.datasets.records import SPLITS
-from insulator_yolo.datasets.text import read_lines, read_text
 from insulator_yolo.errors import InputError
-from insulator_yolo.pictures import files_in, is_picture
+from insulator_yolo.files.pictures import files_in, is_picture
+from insulator_yolo.files.text import read_lines, read_text
 
 
 def load_yaml(file: Path) -> dict:

@@ -7,7 +7,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 
 from insulator_yolo.datasets.records import BENCHMARK_CLASSES, Box, Picture
-from insulator_yolo.datasets.shapes import enclosing
+from insulator_yolo.datasets.sources.shapes import enclosing
 from insulator_yolo.datasets.writer import staging, write_dataset
 
 SIZE = (256, 192)

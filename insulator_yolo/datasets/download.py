@@ -8,9 +8,9 @@ from tempfile import TemporaryDirectory
 from torch.hub import download_url_to_file
 
 from insulator_yolo.datasets.prepare import prepare
+from insulator_yolo.datasets.printing import show_prepared
 from insulator_yolo.errors import InputError
-from insulator_yolo.shipped import shipped_file
-from insulator_yolo.tables import show_prepared
+from insulator_yolo.files.shipped import shipped_file
 
 
 def download(data: dict, split: str | None = None) -> None:

@@ -6,7 +6,7 @@ import unicodedata
 from functools import lru_cache
 from pathlib import PurePath, PurePosixPath
 
-from insulator_yolo.pictures import SUFFIXES
+from insulator_yolo.files.pictures import SUFFIXES
 
 ROBOFLOW_SUFFIX = re.compile(r"_[a-z0-9]{3,4}\.rf\.[0-9a-z]+$", re.IGNORECASE)
 # Label Studio puts eight hexadecimal digits before each name. Eight digits that spell a date are the user's own.

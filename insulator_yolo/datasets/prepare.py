@@ -8,16 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from insulator_yolo.datasets.archive import unpack
-from insulator_yolo.datasets.classes import merge_classes
+from insulator_yolo.datasets.classes.merging import merge_classes
 from insulator_yolo.datasets.copies import fingerprints, group_copies, join_groups
 from insulator_yolo.datasets.names import EVAL, ROBOFLOW_SUFFIX, split_in
 from insulator_yolo.datasets.readers import read_source
 from insulator_yolo.datasets.records import SPLITS, Picture
-from insulator_yolo.datasets.split_file import apply_split_file
-from insulator_yolo.datasets.splitting import Group, follow_split_file, homes, split_groups
+from insulator_yolo.datasets.splits.split_file import apply_split_file
+from insulator_yolo.datasets.splits.splitting import Group, follow_split_file, homes, split_groups
 from insulator_yolo.datasets.writer import staging, write_dataset
 from insulator_yolo.errors import InputError
+from insulator_yolo.files.archive import unpack
 
 
 @dataclass

@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
+from insulator_yolo.datasets.classes.strings_and_defects import usual_role
 from insulator_yolo.datasets.data_yaml import class_names, load_yaml
 from insulator_yolo.errors import InputError
-from insulator_yolo.roles import usual_role
 
 RECORD = "prepared.json"
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from insulator_yolo.errors import InputError
-from insulator_yolo.sheets import Corners
+from insulator_yolo.files.contact_sheets import Corners
 
 SPLITS = ("train", "val", "test")
 BENCHMARK_CLASSES = ("pollution-flashover", "broken", "insulator")

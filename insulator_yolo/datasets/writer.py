@@ -15,8 +15,8 @@ from insulator_yolo.datasets.names import fold
 from insulator_yolo.datasets.provenance import RECORD
 from insulator_yolo.datasets.records import SPLITS, Picture
 from insulator_yolo.errors import InputError
-from insulator_yolo.pictures import JPEG_ALIASES
-from insulator_yolo.sheets import Tile, draw_sheet
+from insulator_yolo.files.contact_sheets import Tile, draw_sheet
+from insulator_yolo.files.pictures import JPEG_ALIASES
 
 SAMPLES = 16
 

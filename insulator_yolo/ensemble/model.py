@@ -16,7 +16,7 @@ from insulator_yolo.ensemble.member import Member
 from insulator_yolo.errors import InputError
 from insulator_yolo.nn.padding import content_window
 from insulator_yolo.nn.registry import stored
-from insulator_yolo.plugin import cpu
+from insulator_yolo.runtime import cpu
 
 FORMAT = 1
 PIXELS_PER_JOB = 250_000  # on a CPU, smaller jobs wait on Python and larger ones on memory

@@ -12,15 +12,15 @@ from ultralytics.data import build_yolo_dataset
 from ultralytics.data.utils import check_det_dataset
 from ultralytics.utils.ops import xywh2xyxy
 
-from insulator_yolo.class_matching import Names, ids_by_name, require_shared_classes
+from insulator_yolo.datasets.classes.matching import Names, ids_by_name, require_shared_classes
 from insulator_yolo.datasets.copies import fingerprints, group_copies
 from insulator_yolo.datasets.provenance import unchecked_classes
 from insulator_yolo.datasets.records import SPLITS
 from insulator_yolo.errors import InputError
-from insulator_yolo.plugin import cpu
-from insulator_yolo.plugin.pictures import keep_pictures
-from insulator_yolo.plugin.quiet import quiet
-from insulator_yolo.plugin.validator import Validator
+from insulator_yolo.runtime import cpu
+from insulator_yolo.runtime.picture_guard import keep_pictures
+from insulator_yolo.runtime.silencing import quiet
+from insulator_yolo.training.validator import Validator
 
 
 class Split:

@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from insulator_yolo.class_matching import lacking, require_shared_classes
+from insulator_yolo.datasets.classes.matching import lacking, require_shared_classes
+from insulator_yolo.datasets.classes.strings_and_defects import defect_classes
 from insulator_yolo.errors import InputError
 from insulator_yolo.evaluation.bootstrap import Estimate, Resamples
 from insulator_yolo.evaluation.coco import Matches
 from insulator_yolo.evaluation.detections import Split
 from insulator_yolo.evaluation.flagging import flagging, threshold_for
 from insulator_yolo.evaluation.plots import draw_mistakes, plot_curves
-from insulator_yolo.loading import load_detector
-from insulator_yolo.plugin.quiet import quiet
-from insulator_yolo.roles import defect_classes
+from insulator_yolo.runtime.loading import load_detector
+from insulator_yolo.runtime.silencing import quiet
 
 
 def evaluate(

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from insulator_yolo.evaluation.bootstrap import RECALLS
 from insulator_yolo.evaluation.coco import Matches
 from insulator_yolo.evaluation.detections import Split
-from insulator_yolo.sheets import CELL, Tile, draw_sheet
+from insulator_yolo.files.contact_sheets import CELL, Tile, draw_sheet
 
 MOST_CLASSES, MISTAKES = 24, 8
 RED, YELLOW, GREEN = 0, 1, 3

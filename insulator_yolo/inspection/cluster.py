@@ -16,13 +16,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from insulator_yolo.cores import cores
 from insulator_yolo.errors import InputError, missing
-from insulator_yolo.inspection.flight import Item
+from insulator_yolo.files.shipped import PACKAGE
+from insulator_yolo.inspection.inputs.flight import Item
 from insulator_yolo.inspection.records import Result
 from insulator_yolo.inspection.worker import Options, Worker, failed
-from insulator_yolo.offline import stay_offline
-from insulator_yolo.shipped import PACKAGE
+from insulator_yolo.runtime.cores import cores
+from insulator_yolo.runtime.offline import stay_offline
 
 PHOTOS_PER_TASK, MOST_TASKS = 2, 2000
 PATIENCE = 20  # seconds

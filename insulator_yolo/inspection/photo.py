@@ -4,14 +4,16 @@ import hashlib
 import math
 from pathlib import Path
 
-from insulator_yolo.inspection import jpeg, quality
-from insulator_yolo.inspection.cameras import photo_shot
-from insulator_yolo.inspection.detection import Finder
-from insulator_yolo.inspection.frame import Frame
-from insulator_yolo.inspection.records import PARTLY, THERMAL, Result, short_hash
-from insulator_yolo.inspection.tags import read_tags
-from insulator_yolo.inspection.thermal import is_thermal
-from insulator_yolo.pictures import read_header, read_picture
+from insulator_yolo.files.digests import short_hash
+from insulator_yolo.files.pictures import read_header, read_picture
+from insulator_yolo.inspection.inputs import jpeg
+from insulator_yolo.inspection.inputs.cameras import photo_shot
+from insulator_yolo.inspection.inputs.tags import read_tags
+from insulator_yolo.inspection.inputs.thermal import is_thermal
+from insulator_yolo.inspection.records import PARTLY, THERMAL, Result
+from insulator_yolo.inspection.search import quality
+from insulator_yolo.inspection.search.detection import Finder
+from insulator_yolo.inspection.search.frame import Frame
 
 
 def inspect_photo(path: Path, result: Result, finder: Finder) -> None:

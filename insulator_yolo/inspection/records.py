@@ -1,11 +1,12 @@
 """What is known of one file of a flight. These records are stored, as JSON, in the inspection folder."""
 
-import hashlib
 import json
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+
+from insulator_yolo.files.digests import short_hash
 
 INSPECTED, PARTLY, THERMAL, UNREADABLE, PENDING = (
     "inspected",
@@ -17,10 +18,6 @@ INSPECTED, PARTLY, THERMAL, UNREADABLE, PENDING = (
 CAMERA, RANGE_FINDER = "camera", "range finder"
 CONFIRMED, REJECTED, UNREVIEWED = "confirmed", "rejected", "unreviewed"  # a sighting's review
 HAS_MISSED_DEFECT = "incomplete"  # a reviewer's mark on a picture
-
-
-def short_hash(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
 
 class Place(NamedTuple):

@@ -12,22 +12,23 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress
 
-from insulator_yolo.cores import cores
 from insulator_yolo.errors import InputError
+from insulator_yolo.files.digests import short_hash
+from insulator_yolo.files.shipped import user_or_shipped
 from insulator_yolo.inspection import cluster
-from insulator_yolo.inspection.cameras import photo_shot
-from insulator_yolo.inspection.flight import Item, list_flight
-from insulator_yolo.inspection.network import model_digest
-from insulator_yolo.inspection.outputs import Inspection, replacing, write_outputs
-from insulator_yolo.inspection.records import REJECTED, short_hash
-from insulator_yolo.inspection.srt import read_srt, swapped
+from insulator_yolo.inspection.inputs.cameras import photo_shot
+from insulator_yolo.inspection.inputs.flight import Item, list_flight
+from insulator_yolo.inspection.inputs.tags import read_tags
+from insulator_yolo.inspection.inputs.tower_list import Tower, read_towers
+from insulator_yolo.inspection.records import REJECTED
+from insulator_yolo.inspection.report.outputs import Inspection, replacing, write_outputs
 from insulator_yolo.inspection.store import FORMAT, VIDEOS, Store, open_store
-from insulator_yolo.inspection.tags import read_tags
-from insulator_yolo.inspection.tower_list import Tower, read_towers
 from insulator_yolo.inspection.towers import Towers
+from insulator_yolo.inspection.video.srt import read_srt, swapped
 from insulator_yolo.inspection.worker import Options, Worker
-from insulator_yolo.offline import stay_offline
-from insulator_yolo.shipped import user_or_shipped
+from insulator_yolo.runtime.cores import cores
+from insulator_yolo.runtime.network import model_digest
+from insulator_yolo.runtime.offline import stay_offline
 
 MOST_THREADS = 16  # each holds a decoded photo
 RADIUS = 100  # metres
@@ -170,7 +171,7 @@ def _relative(flight: Path, out: Path) -> str:
 
 
 def _annotate_videos(store: Store, root: Path, inspection: Inspection, conf: float) -> None:
-    from insulator_yolo.inspection.annotate import annotate
+    from insulator_yolo.inspection.video.annotate import annotate
 
     shown = {row["id"] for row in inspection.findings if row["review"] != REJECTED}
     for result in store.results(conf):

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from insulator_yolo.errors import InputError
-from insulator_yolo.inspection.records import INSPECTED, PENDING, THERMAL, Finding, Result, short_hash
+from insulator_yolo.files.digests import short_hash
+from insulator_yolo.inspection.records import INSPECTED, PENDING, THERMAL, Finding, Result
 
 FORMAT = 2
 DATABASE, PICTURES, VIDEOS = "inspection.sqlite", "report-pictures", "annotated-videos"

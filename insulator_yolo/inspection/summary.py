@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from insulator_yolo.inspection.geometry import owners, same_defect
-from insulator_yolo.inspection.quality import Verdict, judge_shot
+from insulator_yolo.inspection.inputs.tower_list import Tower
 from insulator_yolo.inspection.records import (
     CONFIRMED,
     HAS_MISSED_DEFECT,
@@ -22,11 +21,12 @@ from insulator_yolo.inspection.records import (
     Shot,
     corners_of,
 )
-from insulator_yolo.inspection.srt import swapped
+from insulator_yolo.inspection.search.geometry import owners, same_defect
+from insulator_yolo.inspection.search.quality import Verdict, judge_shot
 from insulator_yolo.inspection.store import Decided, Store
-from insulator_yolo.inspection.tower_list import Tower
 from insulator_yolo.inspection.tower_status import TowerTally
 from insulator_yolo.inspection.towers import Towers, aimed
+from insulator_yolo.inspection.video.srt import swapped
 
 
 class Sighting(NamedTuple):

@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from insulator_yolo.inspection.quality import Verdict
+from insulator_yolo.inspection.inputs.tower_list import Tower
 from insulator_yolo.inspection.records import CONFIRMED, UNREVIEWED
-from insulator_yolo.inspection.tower_list import Tower
+from insulator_yolo.inspection.search.quality import Verdict
 
 FINDINGS, NO_FINDING, INCOMPLETE, NO_PHOTO = "findings", "no-finding", "incomplete", "no-photo"
 MISSED_DEFECT = "a reviewer saw a defect that the model missed"

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from geographiclib.geodesic import Geodesic
 
+from insulator_yolo.inspection.inputs.tower_list import Tower
 from insulator_yolo.inspection.records import CAMERA, RANGE_FINDER, Place, Shot
-from insulator_yolo.inspection.tower_list import Tower
 
 EARTH = 6_371_000  # metres
 OVERHEAD, DOWNWARDS = 15, -70  # within these metres, or below this pitch, a heading says nothing

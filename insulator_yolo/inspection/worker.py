@@ -3,19 +3,20 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from insulator_yolo.errors import InputError
-from insulator_yolo.inspection.cameras import photo_shot
-from insulator_yolo.inspection.detection import Finder
-from insulator_yolo.inspection.flight import Item
-from insulator_yolo.inspection.network import open_network
+from insulator_yolo.files.digests import file_digest
+from insulator_yolo.inspection.inputs.cameras import photo_shot
+from insulator_yolo.inspection.inputs.flight import Item
+from insulator_yolo.inspection.inputs.tags import read_tags
+from insulator_yolo.inspection.inputs.thermal import is_thermal
 from insulator_yolo.inspection.photo import inspect_photo
 from insulator_yolo.inspection.records import THERMAL, UNREADABLE, Result
-from insulator_yolo.inspection.srt import read_srt
-from insulator_yolo.inspection.tags import read_tags
-from insulator_yolo.inspection.thermal import is_thermal
-from insulator_yolo.pictures import file_digest
+from insulator_yolo.inspection.search.detection import Finder
+from insulator_yolo.inspection.video.srt import read_srt
+from insulator_yolo.runtime.network import open_network
 
 
 @dataclass(frozen=True)
@@ -57,9 +58,10 @@ class Worker:
                 raise InputError(item.problem or "the file is empty or missing")
             result.digest = file_digest(item.path)
             if item.is_video:
-                from insulator_yolo.inspection.video import inspect_video
+                from insulator_yolo.inspection.video.inspecting import inspect_video
 
-                inspect_video(item, result, self, reached)
+                map_frames = partial(self.pool.map, buffersize=self.threads + 1)
+                inspect_video(item, result, self.finder, self.options.conf, self.options.rate, map_frames, reached)
             else:
                 inspect_photo(item.path, result, self.finder)
         except (InputError, OSError) as error:

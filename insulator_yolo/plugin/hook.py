@@ -27,7 +27,7 @@ def _note_thread_count() -> None:
     """Keep what the user has chosen so far, before Ultralytics sets its own default."""
     import os
 
-    from insulator_yolo import cores
+    from insulator_yolo.runtime import cores
 
     if torch := sys.modules.get("torch"):
         default = 1 if os.environ.get("OMP_NUM_THREADS") == cores.UNCHOSEN else cores.cores()
@@ -41,7 +41,7 @@ def _forget_default_thread_count() -> None:
     """Once Ultralytics is imported, a count of 1 is most likely its own."""
     import os
 
-    from insulator_yolo import cores
+    from insulator_yolo.runtime import cores
 
     if os.environ.get("OMP_NUM_THREADS") == "1":
         os.environ["OMP_NUM_THREADS"] = cores.UNCHOSEN

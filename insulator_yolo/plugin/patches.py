@@ -11,9 +11,9 @@ from types import ModuleType
 from typing import Any
 
 from insulator_yolo.errors import InputError, missing
+from insulator_yolo.files.shipped import shipped_file, user_or_shipped
 from insulator_yolo.plugin import compatibility
-from insulator_yolo.plugin.replacing import replaced
-from insulator_yolo.shipped import shipped_file, user_or_shipped
+from insulator_yolo.runtime.replacing import replaced
 
 
 def _own_or_shipped(file: Any) -> Any:
@@ -66,8 +66,8 @@ def _open_checkpoint(stock: Callable, weight: Any, *args: Any, **kwargs: Any) ->
 def _choose_trainer_and_validator(stock: Callable, yolo: Any, key: str) -> Any:
     if key not in ("trainer", "validator") or yolo.task != "detect" or not compatibility.is_our_model(yolo.model):
         return stock(yolo, key)
-    from insulator_yolo.plugin.trainer import Trainer
-    from insulator_yolo.plugin.validator import Validator
+    from insulator_yolo.training.trainer import Trainer
+    from insulator_yolo.training.validator import Validator
 
     if key == "trainer":
         return Trainer
@@ -90,7 +90,7 @@ def _mark_untrained(stock: Callable, yolo: Any, *args: Any, **kwargs: Any) -> An
 def _keep_pictures(stock: Callable, yolo: Any, *args: Any, **kwargs: Any) -> Any:
     if not compatibility.is_our_model(yolo.model):
         return stock(yolo, *args, **kwargs)
-    from insulator_yolo.plugin.pictures import keep_pictures
+    from insulator_yolo.runtime.picture_guard import keep_pictures
 
     with keep_pictures():
         return stock(yolo, *args, **kwargs)
@@ -109,7 +109,7 @@ def _predict_fast(stock: Callable, backend: Any, *args: Any, **kwargs: Any) -> N
     """Predictors and validators give their backend a copy of the model, which nothing trains afterwards."""
     stock(backend, *args, **kwargs)
     if backend.device.type == "cpu" and compatibility.is_our_model(backend.model):
-        from insulator_yolo.plugin import cpu, packed
+        from insulator_yolo.runtime import cpu, packed
 
         packed.pack(backend.model)
         cpu.suit_inference()
@@ -126,7 +126,7 @@ def _name_missing_extra(stock: Callable, exporter: Any, model: Any = None) -> An
 
 def _export_openvino(stock: Callable, exporter: Any, *args: Any, **kwargs: Any) -> Any:
     """A stock model takes our route only where Ultralytics' own cannot run, so that `inspect` is fast with any."""
-    from insulator_yolo.plugin import export
+    from insulator_yolo.runtime import export
 
     if export.HAS_TORCHSCRIPT and not compatibility.is_our_model(exporter.model):
         return stock(exporter, *args, **kwargs)
@@ -137,14 +137,14 @@ def _export_openvino(stock: Callable, exporter: Any, *args: Any, **kwargs: Any) 
 def _export_ncnn(stock: Callable, exporter: Any, *args: Any, **kwargs: Any) -> Any:
     if not compatibility.is_our_model(exporter.model):
         return stock(exporter, *args, **kwargs)
-    from insulator_yolo.plugin import export
+    from insulator_yolo.runtime import export
 
     with replaced("ultralytics.utils.export.ncnn", "torch2ncnn", export.to_ncnn):
         return stock(exporter, *args, **kwargs)
 
 
 def _export_torchscript(stock: Callable, exporter: Any, *args: Any, **kwargs: Any) -> Any:
-    from insulator_yolo.plugin import export
+    from insulator_yolo.runtime import export
 
     if not export.HAS_TORCHSCRIPT and compatibility.is_our_model(exporter.model):
         raise InputError(

@@ -5,7 +5,7 @@ from functools import wraps
 
 import torch
 
-from insulator_yolo import cores
+from insulator_yolo.runtime import cores
 
 LIBRARIES = ("ultralytics", "insulator_yolo", "torch")  # their calls are not the user's choice
 

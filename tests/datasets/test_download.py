@@ -15,8 +15,8 @@ from ultralytics import YOLO
 from ultralytics.data.utils import check_det_dataset
 
 from insulator_yolo import InputError, audit, prepare
-from insulator_yolo.datasets.split_file import read_split_file
-from insulator_yolo.shipped import shipped_file
+from insulator_yolo.datasets.splits.split_file import read_split_file
+from insulator_yolo.files.shipped import shipped_file
 
 
 @pytest.fixture

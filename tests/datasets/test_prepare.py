@@ -9,8 +9,9 @@ from formats import SAMPLES, photo, picture, put, read_back, voc_text
 from helpers import cli
 from PIL import Image, ImageOps
 
-from insulator_yolo import InputError, audit, pictures, prepare
-from insulator_yolo.datasets import archive, writer
+from insulator_yolo import InputError, audit, prepare
+from insulator_yolo.datasets import writer
+from insulator_yolo.files import archive, pictures
 
 
 def snapshot(folder):

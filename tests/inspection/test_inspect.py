@@ -11,7 +11,8 @@ from PIL import Image
 from pycocotools.coco import COCO
 
 from insulator_yolo import InputError, inspect, prepare
-from insulator_yolo.inspection import jpeg, store
+from insulator_yolo.inspection import store
+from insulator_yolo.inspection.inputs import jpeg
 
 
 def test_a_flight_becomes_findings_by_tower(flight):

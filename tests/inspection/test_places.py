@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from insulator_yolo.inspection.inputs.tower_list import Tower
 from insulator_yolo.inspection.records import Place, Shot
-from insulator_yolo.inspection.srt import parse_srt
-from insulator_yolo.inspection.tower_list import Tower
 from insulator_yolo.inspection.towers import Towers, aimed
+from insulator_yolo.inspection.video.srt import parse_srt
 
 
 def test_a_laser_return_counts_only_from_within_the_radius():

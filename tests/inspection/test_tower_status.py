@@ -9,9 +9,10 @@ from flights import DEFECTIVE, STRING, csv_rows, decide, film, paint, photo
 from PIL import Image, ImageFilter
 
 from insulator_yolo import inspect
-from insulator_yolo.inspection import quality, store
-from insulator_yolo.inspection.frame import Frame
+from insulator_yolo.inspection import store
 from insulator_yolo.inspection.records import Box
+from insulator_yolo.inspection.search import quality
+from insulator_yolo.inspection.search.frame import Frame
 
 AT_T1 = 46.8401, -91.99
 

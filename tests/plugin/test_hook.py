@@ -103,5 +103,5 @@ def test_the_stock_script_trains_a_bare_name_after_each_kind_of_install(way, tmp
     assert (tmp_path / "train/weights/best.pt").exists()
     for name in ("idid.yaml", "insulator-n.pt"):
         assert str(tmp_path) in run(
-            interpreter, "-c", f"import insulator_yolo.shipped as s; print(s.shipped_file('{name}'))"
+            interpreter, "-c", f"import insulator_yolo.files.shipped as s; print(s.shipped_file('{name}'))"
         )

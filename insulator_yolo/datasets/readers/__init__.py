@@ -7,9 +7,6 @@ picture. Its `label_files(source)` is empty for other formats, and its `read(sou
 from pathlib import Path
 from types import ModuleType
 
-from insulator_yolo.datasets.labelling import merged_boxes
-from insulator_yolo.datasets.own_splits import assign_own_splits
-from insulator_yolo.datasets.pairing import Reference
 from insulator_yolo.datasets.readers import (
     box_table,
     coco,
@@ -23,9 +20,12 @@ from insulator_yolo.datasets.readers import (
     yolo,
 )
 from insulator_yolo.datasets.records import SourceError
-from insulator_yolo.datasets.source import Source
+from insulator_yolo.datasets.sources.labelling import merged_boxes
+from insulator_yolo.datasets.sources.pairing import Reference
+from insulator_yolo.datasets.sources.source import Source
+from insulator_yolo.datasets.splits.own_splits import assign_own_splits
 from insulator_yolo.errors import InputError
-from insulator_yolo.pictures import is_picture
+from insulator_yolo.files.pictures import is_picture
 
 READERS = (supervisely, coco, idid, voc, yolo, labelme, cvat, label_studio, box_table, inspection)
 

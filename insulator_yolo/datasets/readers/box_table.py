@@ -5,12 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from insulator_yolo.datasets.names import fold, written_path
-from insulator_yolo.datasets.pairing import Reference
 from insulator_yolo.datasets.records import SourceError
-from insulator_yolo.datasets.source import Source
-from insulator_yolo.datasets.table import Row, cell, read_rows
-from insulator_yolo.datasets.text import UNREADABLE
-from insulator_yolo.pictures import SUFFIXES
+from insulator_yolo.datasets.sources.pairing import Reference
+from insulator_yolo.datasets.sources.source import Source
+from insulator_yolo.files.csv_rows import Row, cell, read_rows
+from insulator_yolo.files.pictures import SUFFIXES
+from insulator_yolo.files.text import UNREADABLE
 
 NAME = "CSV"
 LAYOUT = "_annotations.csv with the columns filename, class, xmin, ymin, xmax and ymax"

@@ -3,12 +3,12 @@
 from collections import Counter
 from pathlib import Path
 
-from insulator_yolo.datasets.labelling import Labelling
-from insulator_yolo.datasets.pairing import Reference
 from insulator_yolo.datasets.records import SourceError
-from insulator_yolo.datasets.shapes import enclosing, pairs, turned_box
-from insulator_yolo.datasets.source import Source
-from insulator_yolo.sheets import Corners
+from insulator_yolo.datasets.sources.labelling import Labelling
+from insulator_yolo.datasets.sources.pairing import Reference
+from insulator_yolo.datasets.sources.shapes import enclosing, pairs, turned_box
+from insulator_yolo.datasets.sources.source import Source
+from insulator_yolo.files.contact_sheets import Corners
 
 NAME = "COCO"
 LAYOUT = "JSON files with images, annotations and categories"

@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from insulator_yolo.datasets.labelling import Labelling
 from insulator_yolo.datasets.names import split_in
-from insulator_yolo.datasets.pairing import Reference
 from insulator_yolo.datasets.records import SourceError
-from insulator_yolo.datasets.shapes import ellipse_box, enclosing, turned_box
-from insulator_yolo.datasets.source import Source
+from insulator_yolo.datasets.sources.labelling import Labelling
+from insulator_yolo.datasets.sources.pairing import Reference
+from insulator_yolo.datasets.sources.shapes import ellipse_box, enclosing, turned_box
+from insulator_yolo.datasets.sources.source import Source
 from insulator_yolo.errors import InputError
-from insulator_yolo.sheets import Corners
+from insulator_yolo.files.contact_sheets import Corners
 
 NAME = "CVAT"
 LAYOUT = "annotations.xml with its pictures"

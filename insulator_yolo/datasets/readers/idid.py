@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from insulator_yolo.datasets.names import fold
-from insulator_yolo.datasets.pairing import Reference
 from insulator_yolo.datasets.records import BENCHMARK_CLASSES
-from insulator_yolo.datasets.source import Source
+from insulator_yolo.datasets.sources.pairing import Reference
+from insulator_yolo.datasets.sources.source import Source
 
 NAME = "IDID"
 LAYOUT = "Train/Images/ with Train/labels_v1.2.json"

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from pathlib import Path
 
-from insulator_yolo.datasets.pairing import Reference
-from insulator_yolo.datasets.source import Source
+from insulator_yolo.datasets.sources.pairing import Reference
+from insulator_yolo.datasets.sources.source import Source
 from insulator_yolo.errors import InputError
-from insulator_yolo.pictures import file_digest
+from insulator_yolo.files.digests import file_digest
 
 NAME = "reviewed inspection"
 LAYOUT = "the --out folder of `inspect`, after `review`"

@@ -4,14 +4,14 @@ import json
 from pathlib import Path
 from typing import Any
 
-from insulator_yolo.datasets.labelling import Labelling
-from insulator_yolo.datasets.pairing import Reference
-from insulator_yolo.datasets.shapes import ellipse_box, enclosing, turned_box
-from insulator_yolo.datasets.source import Source
-from insulator_yolo.datasets.table import read_rows
+from insulator_yolo.datasets.sources.labelling import Labelling
+from insulator_yolo.datasets.sources.pairing import Reference
+from insulator_yolo.datasets.sources.shapes import ellipse_box, enclosing, turned_box
+from insulator_yolo.datasets.sources.source import Source
 from insulator_yolo.errors import InputError
-from insulator_yolo.pictures import SUFFIXES
-from insulator_yolo.sheets import Corners
+from insulator_yolo.files.contact_sheets import Corners
+from insulator_yolo.files.csv_rows import read_rows
+from insulator_yolo.files.pictures import SUFFIXES
 
 NAME = "Label Studio"
 LAYOUT = "its JSON, JSON-MIN or CSV export, with the pictures in any folder beside it"

@@ -3,11 +3,11 @@
 import math
 from pathlib import Path
 
-from insulator_yolo.datasets.pairing import Reference
-from insulator_yolo.datasets.shapes import ellipse_box, enclosing
-from insulator_yolo.datasets.source import Source
+from insulator_yolo.datasets.sources.pairing import Reference
+from insulator_yolo.datasets.sources.shapes import ellipse_box, enclosing
+from insulator_yolo.datasets.sources.source import Source
 from insulator_yolo.errors import InputError
-from insulator_yolo.sheets import Corners
+from insulator_yolo.files.contact_sheets import Corners
 
 NAME = "LabelMe"
 LAYOUT = "a.jpg with a.json"

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from insulator_yolo.datasets.pairing import Reference
-from insulator_yolo.datasets.shapes import enclosing
-from insulator_yolo.datasets.source import Source
+from insulator_yolo.datasets.sources.pairing import Reference
+from insulator_yolo.datasets.sources.shapes import enclosing
+from insulator_yolo.datasets.sources.source import Source
 from insulator_yolo.errors import InputError
-from insulator_yolo.sheets import Corners
+from insulator_yolo.files.contact_sheets import Corners
 
 NAME = "Supervisely"
 LAYOUT = "<set>/img/a.jpg with <set>/ann/a.jpg.json"

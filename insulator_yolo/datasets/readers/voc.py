@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from insulator_yolo.datasets.names import written_path
-from insulator_yolo.datasets.pairing import Reference
-from insulator_yolo.datasets.shapes import centred, enclosing, pairs, turned_box
-from insulator_yolo.datasets.source import Source
-from insulator_yolo.datasets.text import read_lines
+from insulator_yolo.datasets.sources.pairing import Reference
+from insulator_yolo.datasets.sources.shapes import centred, enclosing, pairs, turned_box
+from insulator_yolo.datasets.sources.source import Source
 from insulator_yolo.errors import InputError
-from insulator_yolo.sheets import Corners
+from insulator_yolo.files.contact_sheets import Corners
+from insulator_yolo.files.text import read_lines
 
 NAME = "Pascal VOC"
 LAYOUT = "a.jpg with a.xml, in any folders. CPLID as published is one"

@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from insulator_yolo.datasets.data_yaml import class_names, load_yaml
-from insulator_yolo.datasets.labelling import Labelling
 from insulator_yolo.datasets.names import fold, split_in
-from insulator_yolo.datasets.pairing import Reference
 from insulator_yolo.datasets.provenance import unchecked_classes
 from insulator_yolo.datasets.records import SourceError
-from insulator_yolo.datasets.source import Source
-from insulator_yolo.datasets.text import UNREADABLE, read_lines, read_text
-from insulator_yolo.datasets.yolo_rows import key_point_shape, parse_row, row_corners
+from insulator_yolo.datasets.sources.labelling import Labelling
+from insulator_yolo.datasets.sources.pairing import Reference
+from insulator_yolo.datasets.sources.source import Source
+from insulator_yolo.datasets.sources.yolo_rows import key_point_shape, parse_row, row_corners
 from insulator_yolo.errors import InputError
-from insulator_yolo.pictures import is_picture
+from insulator_yolo.files.pictures import is_picture
+from insulator_yolo.files.text import UNREADABLE, read_lines, read_text
 
 NAME = "YOLO"
 LAYOUT = "a.jpg with a.txt, and class names in data.yaml, classes.txt or obj.names"

@@ -1,0 +1,52 @@
+"""The commands that inspect a flight and apply its review."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from insulator_yolo.cli.conventions import DefectClasses, Device, plain_errors
+
+
+@plain_errors()
+def inspect(
+    flight: Annotated[Path, Argument(help="A folder of photos and videos, or one file.")],
+    out: Annotated[Path, Option(help="The folder for the report. Give it again to resume.")],
+    model: Annotated[Path, Option(help="A checkpoint, ensemble or export.")] = Path("insulator-n.pt"),
+    towers: Annotated[Path | None, Option(help="A CSV of tower, latitude and longitude. Later runs keep it.")] = None,
+    encoding: Annotated[str | None, Option(help="The tower list's code page, such as cp1252 or gbk.")] = None,
+    conf: Annotated[float, Option(help="The lowest score that is reported.")] = 0.25,
+    string: Annotated[list[str] | None, Option(metavar="CLASS", help="A class of whole strings. Repeatable.")] = None,
+    defect: DefectClasses = None,
+    tile: Annotated[bool, Option("--tile", help="Search whole frames at full size, for very distant strings.")] = False,
+    radius: Annotated[
+        float | None, Option(help="How many metres a photo may be from its tower. [default: 100]")
+    ] = None,
+    rate: Annotated[float, Option(help="Frames inspected for each second of video.")] = 2,
+    srt_order: Annotated[str | None, Option(help="lat,lon or lon,lat, for SRT files that do not say.")] = None,
+    annotate: Annotated[bool, Option("--annotate", help="Also write each video with its boxes.")] = False,
+    device: Device = None,
+    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Ray cluster, or on `local`.")] = None,
+) -> None:
+    """Turn a flight into a list of defects by tower. Exits 1 if some files could not be inspected."""
+    from insulator_yolo.cli.printing import show_inspection
+    from insulator_yolo.inspection.run import inspect
+
+    options: dict = dict(strings=string or (), defects=defect or (), tile=tile, radius=radius, device=device, ray=ray)
+    options |= dict(rate=rate, srt_order=srt_order, annotate=annotate, encoding=encoding, progress=True)
+    result = inspect(flight, out, model, towers, conf, **options)
+    show_inspection(result)
+    raise typer.Exit(1 if result.skipped else 0)
+
+
+@plain_errors()
+def review(
+    folder: Annotated[Path, Argument(help="The --out folder of `inspect`.")],
+    decisions: Annotated[list[Path], Argument(help="Files saved from its report.")],
+) -> None:
+    """Apply the decisions made in a report to the inspection's outputs."""
+    from insulator_yolo.cli.printing import show_inspection
+    from insulator_yolo.inspection.report.review import review
+
+    show_inspection(review(folder, decisions))

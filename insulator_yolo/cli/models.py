@@ -1,0 +1,63 @@
+"""The commands that fuse, score and explain models."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from insulator_yolo.cli.conventions import DefectClasses, Device, JsonFile, plain_errors, write_json
+
+
+@plain_errors()
+def ensemble(
+    members: Annotated[list[Path], Argument(help="Detection checkpoints. Classes are matched by name.")],
+    data: Annotated[Path, Option(help="The data YAML. Its val split gives the members' weights.")],
+    out: Annotated[Path, Option(help="The new .pt file.")],
+    anomaly: Annotated[Path | None, Option(help="An AE-YOLO checkpoint, whose anomaly score boosts scores.")] = None,
+    tta: Annotated[bool, Option(help="Run each member on the mirrored photo too.")] = True,
+) -> None:
+    """Fuse detectors into one model file for `yolo predict`, `val` and `track`."""
+    from insulator_yolo.cli.printing import show_ensemble
+    from insulator_yolo.evaluation.ensembling import build_ensemble
+
+    show_ensemble(build_ensemble(members, data, out, anomaly, tta))
+
+
+@plain_errors()
+def evaluate(
+    models: Annotated[list[Path], Argument(help="Checkpoints, ensembles or exports.")],
+    data: Annotated[Path, Option(help="The data YAML.")],
+    split: Annotated[str, Option(help="Choose models and thresholds on val, and report on test.")] = "val",
+    json_file: JsonFile = None,
+    conf: Annotated[float, Option(help="The threshold for precision, recall and flagging.")] = 0.25,
+    recall: Annotated[float, Option(help="The recall whose threshold you want.")] = 0.95,
+    defect: DefectClasses = None,
+    imgsz: Annotated[int | None, Option(min=32, help="The input size. [default: each model's own]")] = None,
+    device: Device = None,
+    out: Annotated[Path | None, Option(help="The folder for plots. [default: a new runs/evaluate]")] = None,
+) -> None:
+    """Score models side by side, with 95% intervals."""
+    from ultralytics.utils.files import increment_path
+
+    from insulator_yolo.cli.printing import show_evaluation
+    from insulator_yolo.evaluation.evaluate import evaluate
+
+    out = out or increment_path("runs/evaluate")
+    options: dict = dict(conf=conf, recall=recall, defects=defect or (), imgsz=imgsz, device=device, out=out)
+    result = evaluate(models, data, split, **options)
+    show_evaluation(result)
+    write_json(result, json_file)
+    print(f"Precision-recall curves and the worst mistakes are in {out}")
+
+
+@plain_errors()
+def heatmap(
+    model: Annotated[Path, Argument(help="A checkpoint of ours or of a stock YOLO.")],
+    photos: Annotated[list[Path], Argument(help="Photos, or folders of them.")],
+    out: Annotated[Path, Option(help="The folder for the pictures.")],
+    conf: Annotated[float, Option(min=0, max=1, help="Explain the predictions that reach this score.")] = 0.25,
+) -> None:
+    """Draw where a model looks, and its anomaly map if it has FPAs."""
+    from insulator_yolo.explain.heatmaps import draw_heatmaps
+
+    print(*draw_heatmaps(model, photos, out, conf), sep="\n")

@@ -1,0 +1,1 @@
+"""What every reader shares: the folder being read, which picture a label means, and shapes as boxes."""

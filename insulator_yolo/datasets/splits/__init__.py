@@ -1,0 +1,1 @@
+"""Train, val and test: a source's own split, a user's CSV, or a new one."""

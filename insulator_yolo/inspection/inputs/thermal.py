@@ -1,0 +1,38 @@
+"""Telling a thermal frame, in which the model would find nothing true, from a colour photo."""
+
+import re
+from pathlib import Path
+
+from insulator_yolo.inspection.inputs.tags import Tags
+
+# DJI's `_T` may be followed by a waypoint's name. Autel's names start with `IRX_`, and Teal's with `img_ir_`.
+THERMAL_NAME = re.compile(r"DJI(?:_\d+)+_T(?![A-Z0-9])|DJI_.*_T$|(?<![A-Z0-9])(?:IRX|IMG_IR)_\d")
+SENSOR_FIELDS = ("drone-dji:ImageSource", "drone:ImageSource", "drone-skydio:CameraSource")
+BAND_FIELDS = ("Camera:BandName", "FLIR:BandName")
+THERMAL_WORD = re.compile(r"INFRARED|THERMAL|LWIR|(?<![A-Z])IR(?![A-Z])")
+THERMAL_CORE = re.compile(r"\b(?:BOSON|LEPTON|TAU|VUE|IR)(?![A-Z])")  # camera models with no colour sensor
+LEAST_RAW_BYTES = 2 * 160 * 120  # of the smallest sensor's temperatures
+
+
+def named_thermal(file: Path) -> bool:
+    return bool(THERMAL_NAME.search(file.stem.upper()))
+
+
+def is_thermal(file: Path, tags: Tags) -> bool:
+    """A tag that names the sensor settles it. Without one, any other sign is enough."""
+    for name in SENSOR_FIELDS:
+        if sensor := tags.text(name):
+            return bool(THERMAL_WORD.search(sensor.upper()))
+    thermal_band = any(THERMAL_WORD.search(tags.text(name).upper()) for name in BAND_FIELDS)
+    return thermal_band or bool(THERMAL_CORE.search(tags.model)) or _is_radiometric(tags) or named_thermal(file)
+
+
+def _is_radiometric(tags: Tags) -> bool:
+    """Whether the file holds temperatures: FLIR's in a segment with its name, or DJI's in APP3 segments."""
+    raw_bytes = 0
+    for name, content in tags.segments:
+        if name == "APP1" and content.startswith(b"FLIR\0"):
+            return True
+        if name == "APP3":
+            raw_bytes += len(content)
+    return tags.make == "DJI" and raw_bytes >= LEAST_RAW_BYTES

@@ -1,0 +1,112 @@
+"""Writing an inspection folder from its database."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from insulator_yolo.errors import InputError
+from insulator_yolo.inspection import store as names
+from insulator_yolo.inspection.report import exports
+from insulator_yolo.inspection.report.page import write_report
+from insulator_yolo.inspection.store import Store
+from insulator_yolo.inspection.summary import Summary
+
+WRITERS = {
+    names.COCO: exports.write_coco,
+    names.GEOJSON: exports.write_geojson,
+    names.REPORT: write_report,
+    names.TOWER_STATUS: exports.write_tower_status,
+    names.CSV: exports.write_csv,
+}
+OUR_PICTURE = re.compile(r"[0-9a-f]{16}\.jpg")
+
+
+@dataclass
+class Inspection:
+    """What a run came to.
+
+    Attributes:
+        findings: The rows of findings.csv.
+        skipped: Each file that was not inspected whole, with the reason.
+        towers: The rows of tower-status.csv.
+        unusable: Each file whose strings are too poorly shown to judge, with the reason.
+    """
+
+    report: Path
+    photos: int
+    videos: int
+    thermal: list[str]
+    without_insulator: list[str]
+    findings: list[dict]
+    towers_without_photo: list[str]
+    skipped: list[tuple[str, str]]
+    notes: list[str]
+    towers: list[dict]
+    unusable: list[tuple[str, str]]
+
+
+@contextmanager
+def replacing(file: Path) -> Iterator[Path]:
+    """A path to write, which takes the file's place only once it is whole."""
+    part = file.with_name(f".{file.name}.part")
+    try:
+        yield part
+        part.replace(file)
+    finally:
+        part.unlink(missing_ok=True)
+
+
+def write_outputs(store: Store) -> Inspection:
+    """Write every output again.
+
+    Raises:
+        InputError: If another program holds one of the files, as Excel does on Windows. The others are still written.
+    """
+    summary, held = Summary(store), []
+    _write_pictures(store, summary)
+    for name, write in WRITERS.items():
+        try:
+            with (
+                replacing(store.folder / name) as part,
+                part.open("w", encoding="utf-8", errors="replace", newline="") as file,
+            ):
+                write(summary, file)
+        except PermissionError:
+            held.append(name)
+    if held:
+        raise InputError(
+            f"{store.folder}: {' and '.join(held)} could not be replaced. If it is open in Excel or another program, "
+            "close it and run the same command again. Every result and decision is stored, so no work is lost"
+        )
+    return Inspection(
+        report=store.folder / names.REPORT,
+        photos=summary.counts["photos"],
+        videos=summary.counts["videos"],
+        thermal=summary.lists["thermal"],
+        without_insulator=summary.lists["no insulator"],
+        findings=list(exports.finding_rows(summary)),
+        towers_without_photo=[name for name, tally in summary.towers.items() if not tally.files],
+        skipped=summary.skipped,
+        notes=summary.notes + [f"{file}: {remark}" for file, remark in summary.remarks],
+        towers=list(exports.tower_rows(summary)),
+        unusable=summary.unusable,
+    )
+
+
+def _write_pictures(store: Store, summary: Summary) -> None:
+    """Leave just those that the report shows. The database keeps the others, in case they are wanted again."""
+    folder = store.folder / names.PICTURES
+    folder.mkdir(exist_ok=True)
+    present = {file.stem for file in folder.iterdir() if OUR_PICTURE.fullmatch(file.name)}
+    wanted = set()
+    for view in summary.views:
+        for sighting in view.sightings:
+            wanted |= {view.id, sighting.finding.id}
+    for name in wanted - present:
+        with replacing(folder / f"{name}.jpg") as part:
+            part.write_bytes(store.picture(name))
+    for name in present - wanted:
+        with suppress(PermissionError):  # it is open in a viewer, and goes next time
+            (folder / f"{name}.jpg").unlink()

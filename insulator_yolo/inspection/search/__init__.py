@@ -1,0 +1,1 @@
+"""From a frame to its strings, and from each string to its defects."""

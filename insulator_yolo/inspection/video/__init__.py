@@ -1,0 +1,1 @@
+"""Videos: decoding, telemetry, tracking, and annotated copies."""

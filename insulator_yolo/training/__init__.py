@@ -1,0 +1,1 @@
+"""The trainer and validator that our models get, and training on crops."""
