@@ -31,8 +31,8 @@ from insulator_yolo.inspection.records import Box, Quality, corners_of
 from insulator_yolo.inspection.search import geometry, quality
 from insulator_yolo.inspection.search.detection import Finder
 from insulator_yolo.inspection.search.frame import Frame
+from insulator_yolo.runtime.backends.choice import open_network
 from insulator_yolo.runtime.cores import cores
-from insulator_yolo.runtime.network import open_network
 
 CONF = 0.25
 KEPT_RECALL = 0.9  # of the recall on untouched photos. A limit lies where less is left.

@@ -16,7 +16,7 @@ from insulator_yolo.inspection.search.detection import Finder
 from insulator_yolo.inspection.search.frame import Frame
 
 
-def inspect_photo(path: Path, result: Result, finder: Finder) -> None:
+def inspect_photo(path: Path, result: Result, finder: Finder, conf: float) -> None:
     """Fill in the result.
 
     Raises:
@@ -27,7 +27,7 @@ def inspect_photo(path: Path, result: Result, finder: Finder) -> None:
         result.status = THERMAL
         return
     frame = _open_frame(path, result)
-    strings, defects = ([box for box in boxes if box.score >= finder.conf] for boxes in finder(frame))
+    strings, defects = ([box for box in boxes if box.score >= conf] for boxes in finder(frame))
     whole = quality.measure(frame, frame.whole) if quality.judge(strings).fault == quality.NO_STRING else None
     result.shots = [photo_shot(tags)._replace(strings=strings, defects=defects, quality=whole)]
     result.findings = [result.finding(None, box) for box in defects]
@@ -46,7 +46,7 @@ def _open_frame(path: Path, result: Result) -> Frame:
     with path.open("rb") as file:
         is_jpeg = file.read(len(jpeg.START)) == jpeg.START
     if not is_jpeg:
-        result.content = short_hash(hashlib.sha256(frame.at(1).tobytes()).hexdigest(), result.size)
+        result.content = short_hash(hashlib.sha256(frame.decoded(1).tobytes()).hexdigest(), result.size)
         return frame
     data = jpeg.image_data(path.read_bytes())
     result.content = short_hash(hashlib.sha256(data).hexdigest(), orientation)

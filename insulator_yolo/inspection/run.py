@@ -13,6 +13,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from insulator_yolo.errors import InputError
+from insulator_yolo.files.atomic import replacing
 from insulator_yolo.files.digests import short_hash
 from insulator_yolo.files.shipped import user_or_shipped
 from insulator_yolo.inspection import cluster
@@ -21,13 +22,13 @@ from insulator_yolo.inspection.inputs.flight import Item, list_flight
 from insulator_yolo.inspection.inputs.tags import read_tags
 from insulator_yolo.inspection.inputs.tower_list import Tower, read_towers
 from insulator_yolo.inspection.records import REJECTED
-from insulator_yolo.inspection.report.outputs import Inspection, replacing, write_outputs
+from insulator_yolo.inspection.report.outputs import Inspection, write_outputs
 from insulator_yolo.inspection.store import FORMAT, VIDEOS, Store, open_store
 from insulator_yolo.inspection.towers import Towers
 from insulator_yolo.inspection.video.srt import read_srt, swapped
 from insulator_yolo.inspection.worker import Options, Worker
+from insulator_yolo.runtime.backends.choice import model_digest
 from insulator_yolo.runtime.cores import cores
-from insulator_yolo.runtime.network import model_digest
 from insulator_yolo.runtime.offline import stay_offline
 
 MOST_THREADS = 16  # each holds a decoded photo

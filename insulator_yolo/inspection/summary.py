@@ -27,6 +27,7 @@ from insulator_yolo.inspection.store import Decided, Store
 from insulator_yolo.inspection.tower_status import TowerTally
 from insulator_yolo.inspection.towers import Towers, aimed
 from insulator_yolo.inspection.video.srt import swapped
+from insulator_yolo.runtime.boxes import Boxes
 
 
 class Sighting(NamedTuple):
@@ -227,8 +228,9 @@ def _best_verdict(shots: list[Located]) -> Verdict:
 def _twins(some: list[Finding], others: list[Finding]) -> np.ndarray:
     """(some, others): whether two findings in one file are the same defect."""
 
-    def rows(findings: list[Finding]) -> np.ndarray:
-        return np.array([[*f.box.corners, hash(f.box.name) % 2**32] for f in findings]).reshape(-1, 5)
+    def rows(findings: list[Finding]) -> Boxes:
+        classes = np.array([hash(f.box.name) for f in findings])
+        return Boxes(corners_of([f.box for f in findings]), np.ones(len(findings)), classes)
 
     same_frame = np.equal.outer([f.second or 0 for f in some], [f.second or 0 for f in others])
     return same_defect(rows(some), rows(others)) & same_frame

@@ -16,7 +16,7 @@ from insulator_yolo.inspection.photo import inspect_photo
 from insulator_yolo.inspection.records import THERMAL, UNREADABLE, Result
 from insulator_yolo.inspection.search.detection import Finder
 from insulator_yolo.inspection.video.srt import read_srt
-from insulator_yolo.runtime.network import open_network
+from insulator_yolo.runtime.backends.choice import open_network
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Worker:
                 map_frames = partial(self.pool.map, buffersize=self.threads + 1)
                 inspect_video(item, result, self.finder, self.options.conf, self.options.rate, map_frames, reached)
             else:
-                inspect_photo(item.path, result, self.finder)
+                inspect_photo(item.path, result, self.finder, self.options.conf)
         except (InputError, OSError) as error:
             reason = getattr(error, "strerror", None) or str(error).removeprefix(f"{item.path}: ")
             result = failed(item, reason)

@@ -20,7 +20,7 @@ from ultralytics import YOLO
 
 from insulator_yolo import InputError, build_ensemble, inspect
 from insulator_yolo.inspection import cluster
-from insulator_yolo.runtime.network import open_network
+from insulator_yolo.runtime.backends.choice import open_network
 
 COMMAND = [Path(sys.executable).with_name("insulator-yolo"), "inspect", "flight", "--out", "out", "--model"]
 
@@ -53,11 +53,11 @@ def test_every_runtime_gives_predicts_boxes(mle, photos, monkeypatch, tiny):
     build_ensemble([checkpoint], tiny, "fused.pt", tta=False)
     export = YOLO(checkpoint).export(format="onnx", nms=True, imgsz=(96, 128), simplify=False)
     networks = [open_network(Path(model), "cpu", 1) for model in (mle, "fused.pt", export)]
-    monkeypatch.setattr("insulator_yolo.runtime.network.find_spec", lambda _: None)
+    monkeypatch.setattr("insulator_yolo.runtime.backends.choice.find_spec", lambda _: None)
     networks.append(open_network(mle, "cpu", 1))
     assert [network.runtime.split()[0] for network in networks] == ["OpenVINO", "PyTorch", "onnx", "PyTorch"]
     for network in networks:
-        best = network(np.asarray(picture), 0.25)[0]
+        best = network(np.asarray(picture), 0.25).to_rows()[0]
         assert best[:4].tolist() == pytest.approx(expected[:4], abs=1)
         assert best[4:].tolist() == pytest.approx(expected[4:], abs=0.05)
 

@@ -1,7 +1,7 @@
 """Find strings in a reduced frame, then look closely at each one for its defects."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,125 +9,185 @@ from insulator_yolo.datasets.classes.strings_and_defects import class_roles
 from insulator_yolo.inspection.records import Box
 from insulator_yolo.inspection.search import geometry, quality
 from insulator_yolo.inspection.search.frame import Frame
-from insulator_yolo.inspection.search.geometry import best_of_each, same_defect, same_string, sides
+from insulator_yolo.inspection.search.geometry import best_of_each, same_string, sides
+from insulator_yolo.inspection.search.looks import Look, agreed_defects, refine_string
+from insulator_yolo.runtime.boxes import Boxes
 from insulator_yolo.runtime.network import Network
 
-# Lengths are shares of the size that the model was trained on.
-LENGTH, THICKNESS, LONGEST, MARGIN = 0.62, 0.1, 1.5, 0.05  # of a string in a close look
-MOST_MAGNIFIED = 2.0
-SECOND_OVERVIEW, TILE_STEP = 1.6, 2.5  # magnifications from one level of overview to the next
-CANDIDATE, SURE, MOST_DOUBTFUL = 0.05, 0.25, 4  # strings that get a close look: all sure ones and a few others
-EDGE = 4  # pixels of a view
+# A string in a close look, as shares of the size that the model was trained on.
+STRING_LENGTH = 0.62
+MIN_STRING_THICKNESS = 0.1
+MAX_STRING_LENGTH = 1.5
+STRING_MARGIN = 0.05
 
+# A scale is a view's pixels for each of the frame's.
+MAX_CLOSE_SCALE = 2.0
+SECOND_OVERVIEW_ZOOM = 1.6
+MAX_SECOND_OVERVIEW_SCALE = 0.5
+TILE_ZOOM = 2.5  # from one level of tiles to the next
+FINE_ENOUGH_TILE_SCALE = 0.7
 
-class Look(NamedTuple):
-    """What one view shows, in the frame's pixels, without what its edges cut. Those strings are in `cut`."""
+# Every confident string gets a close look, and so do the best few of the other candidates.
+CONFIDENT_SCORE = 0.25
+CANDIDATE_SCORE = 0.05
+MAX_DOUBTFUL_STRINGS = 4
 
-    region: np.ndarray
-    scale: float
-    strings: np.ndarray
-    defects: np.ndarray
-    cut: np.ndarray
+CUT_REACH = 4  # pixels of a view. A box this near to the view's edge is taken to be cut by it.
 
 
 class Finder:
-    """Gives a frame's strings and defects, each once. With `tile`, or no string class, it searches everywhere."""
+    """Searches frames for strings and defects with one network.
+
+    Attributes:
+        network: The detector.
+        string_ids: The ids of its classes for whole strings.
+        defect_ids: The ids of its classes for defects.
+        min_score: The lowest score that is taken from the network.
+        tile: Whether every part of a frame is searched at full size.
+    """
 
     def __init__(
         self, network: Network, strings: Sequence[str], defects: Sequence[str], conf: float, tile: bool
     ) -> None:
-        self.network, self.conf = network, conf
+        """Settle what to look for, and how hard.
+
+        Args:
+            network: The detector.
+            strings: Its classes for whole strings, if their names do not say.
+            defects: Its classes for defects, likewise.
+            conf: The lowest score that will be reported. The search goes at least that low, and does not filter by it.
+            tile: Search everywhere, and not only on strings. A network with no string class always does.
+
+        Raises:
+            InputError: If a class is unknown, or it is unclear which classes are defects.
+        """
+        self.network = network
         self.string_ids, self.defect_ids = class_roles(network.names, strings, defects)
+        self.min_score = min(conf, CANDIDATE_SCORE)
         self.tile = tile or not self.string_ids
 
     def __call__(self, frame: Frame) -> tuple[list[Box], list[Box]]:
-        """Boxes go down to a low score, best first."""
-        base = self.network.side / frame.size.max()
-        wide = self._overviews(frame, base)
-        candidates = best_of_each(np.vstack([look.strings for look in wide]), same_string)
-        count = (candidates[:, 4] >= SURE).sum() + MOST_DOUBTFUL
-        near = [i for i, row in enumerate(candidates[:count]) if row[4] >= CANDIDATE]
-        close = []
-        for i in sorted(near, key=lambda i: -self._scale(candidates[i])):  # the first decodes enough for all
-            candidates[i], look = self._look_closely(frame, candidates[i])
-            close.append(look)
+        """Search one frame.
 
-        defects = _agreed_defects(wide + close)
-        strings = best_of_each(candidates, same_string)
-        measured = [
-            box._replace(quality=quality.measure(frame, np.array(box.corners))) if box.score >= SURE else box
-            for box in self._boxes(strings)
-        ]
-        return measured, self._boxes(defects)
+        Args:
+            frame: A photo, or a frame of a video.
 
-    def _overviews(self, frame: Frame, base: float) -> list[Look]:
-        """The frame as `predict` sees it, and larger if it has the pixels and is no close-up."""
-        scale, side = base * SECOND_OVERVIEW, self.network.side
-        frame.at(scale if scale < 0.5 else base)
-        looks = [self._look(frame, frame.whole, base)]
-        sure = looks[0].strings[looks[0].strings[:, 4] >= SURE]
+        Returns:
+            Its strings and its defects, each once, best first and down to a low score. A confident string has its
+            `quality` measured.
+        """
+        overviews = self._overviews(frame)
+        candidates = best_of_each(Boxes.joined(look.strings for look in overviews), same_string)
+        refined, close_looks = self._look_at_candidates(frame, candidates)
+
+        strings = self._as_records(best_of_each(refined, same_string))
+        for i, string in enumerate(strings):
+            if string.score >= CONFIDENT_SCORE:
+                strings[i] = string._replace(quality=quality.measure(frame, np.array(string.corners)))
+        defects = agreed_defects(overviews + close_looks)
+        return strings, self._as_records(defects)
+
+    def _overviews(self, frame: Frame) -> list[Look]:
+        """Look at the frame as `predict` sees it, and larger if it has the pixels and is no close-up."""
+        first_scale = self.network.side / frame.size.max()
+        second_scale = first_scale * SECOND_OVERVIEW_ZOOM
+        has_the_pixels = second_scale < MAX_SECOND_OVERVIEW_SCALE
+        frame.decoded(second_scale if has_the_pixels else first_scale)  # once for both
+
+        first = self._look(frame, frame.whole, first_scale)
         if self.tile:
-            while base < 0.7:
-                base = min(base * TILE_STEP, 1)
-                looks += [self._look(frame, tile, base) for tile in geometry.tiles(frame.size, side / base)]
-        elif scale < 0.5 and not (sides(sure) > frame.size.min() / 2).any():
-            reach = min(self.network.shape) / scale if self.network.shape else frame.size.max()
-            looks += [self._look(frame, tile, scale) for tile in geometry.tiles(frame.size, reach)]
+            return [first, *self._look_everywhere(frame, first_scale)]
+        if has_the_pixels and not _is_close_up(frame, first.strings):
+            fixed_shape = self.network.shape
+            tile_side = min(fixed_shape) / second_scale if fixed_shape else frame.size.max()
+            return [first, *self._look_at_tiles(frame, tile_side, second_scale)]
+        return [first]
+
+    def _look_everywhere(self, frame: Frame, scale: float) -> list[Look]:
+        """Look at ever finer tiles, from above `scale` to about full size."""
+        looks = []
+        while scale < FINE_ENOUGH_TILE_SCALE:
+            scale = min(scale * TILE_ZOOM, 1)
+            looks += self._look_at_tiles(frame, self.network.side / scale, scale)
         return looks
 
-    def _scale(self, string: np.ndarray) -> float:
-        """The magnification at which a string looks as those in training did."""
-        short, long = np.sort(sides(string)) / self.network.side
-        return min(max(LENGTH / long, THICKNESS / short), LONGEST / long, MOST_MAGNIFIED)
+    def _look_at_tiles(self, frame: Frame, tile_side: float, scale: float) -> list[Look]:
+        tiles = geometry.tiles(frame.size, tile_side)
+        return [self._look(frame, tile, scale) for tile in tiles]
 
-    def _look_closely(self, frame: Frame, string: np.ndarray, again: bool = True) -> tuple[np.ndarray, Look]:
-        """The string's better box, with the mean of its scores from far and near."""
-        scale = self._scale(string)
-        look = self._look(frame, geometry.region_around(string, frame.size, scale, MARGIN * self.network.side), scale)
-        seen = np.vstack([look.strings, look.cut])
-        fit = geometry.iou(string[None], seen)[0]
-        if not (fit > 0.2).any():
-            return string * (1, 1, 1, 1, 0.5, 1), look
-        best = int(((fit > 0.2) * seen[:, 4] * fit).argmax())
-        longer = sides(seen[best]).max() > sides(string).max() and fit[best] < 0.6
-        if again and longer and best >= len(look.strings):  # it goes on beyond the view
-            return self._look_closely(frame, np.array([*seen[best, :4], *string[4:]]), again=False)
-        # A much smaller box is a piece of the string, and a much larger one is the rest of it.
-        box = (seen[best, :4] + string[:4]) / 2 if fit[best] > 0.6 else seen[best, :4] if longer else string[:4]
-        return np.array([*box, (string[4] + seen[best, 4]) / 2, string[5]]), look
+    def _look_at_candidates(self, frame: Frame, candidates: Boxes) -> tuple[Boxes, list[Look]]:
+        """Look closely at the likely ones among strings that come best first. Gives all the strings, and the looks."""
+        confident_count = np.count_nonzero(candidates.scores >= CONFIDENT_SCORE)
+        candidate_count = np.count_nonzero(candidates.scores >= CANDIDATE_SCORE)
+        chosen = range(min(confident_count + MAX_DOUBTFUL_STRINGS, candidate_count))
+
+        strings = [candidates[i] for i in range(len(candidates))]
+        # The most magnified goes first, so that the picture is decoded once, in enough detail for all.
+        order = sorted(chosen, key=lambda i: -self._close_scale(strings[i]))
+        looks = []
+        for i in order:
+            strings[i], look = self._look_closely(frame, strings[i])
+            looks.append(look)
+        return Boxes.joined(strings), looks
+
+    def _look_closely(self, frame: Frame, string: Boxes) -> tuple[Boxes, Look]:
+        """Refine one string's box. If it goes on beyond the view, a wider look replaces the first."""
+        look = self._look_around(frame, string)
+        refined = refine_string(string, look)
+        if refined.goes_on:
+            longer = replace(string, corners=refined.box.corners)
+            look = self._look_around(frame, longer)
+            refined = refine_string(longer, look)
+        return refined.box, look
+
+    def _look_around(self, frame: Frame, string: Boxes) -> Look:
+        scale = self._close_scale(string)
+        margin = STRING_MARGIN * self.network.side
+        region = geometry.region_around(string.corners[0], frame.size, scale, margin)
+        return self._look(frame, region, scale)
+
+    def _close_scale(self, string: Boxes) -> float:
+        """The scale at which one string looks as those in training did."""
+        thickness, length = np.sort(sides(string.corners[0])) / self.network.side
+        wanted = max(STRING_LENGTH / length, MIN_STRING_THICKNESS / thickness)
+        return min(wanted, MAX_STRING_LENGTH / length, MAX_CLOSE_SCALE)
 
     def _look(self, frame: Frame, region: np.ndarray, scale: float) -> Look:
+        """Run the network on one view."""
         view = frame.view(region, scale)
-        rows = self.network(np.asarray(view), min(self.conf, CANDIDATE))
-        rows[:, :4] = rows[:, :4] * np.tile(sides(region) / view.size, 2) + np.tile(region[:2], 2)
-        inner_edges = ~geometry.touching(region[None], frame.whole, 1)
-        cut = (geometry.touching(rows, region, EDGE / scale) & inner_edges).any(1)
-        strings, defects = np.isin(rows[:, 5], self.string_ids), np.isin(rows[:, 5], self.defect_ids)
-        return Look(region, scale, rows[strings & ~cut], rows[defects & ~cut], rows[strings & cut])
+        boxes = self.network(np.asarray(view), self.min_score)
+        pixel_size = np.tile(sides(region) / view.size, 2)
+        origin = np.tile(region[:2], 2)
+        boxes = replace(boxes, corners=boxes.corners * pixel_size + origin)
 
-    def _boxes(self, rows: np.ndarray) -> list[Box]:
-        names = self.network.names
-        return [
-            Box(names[int(row[5])], row[:4].round(1).tolist(), round(float(row[4]), 4), i)
-            for i, row in enumerate(rows, 1)
-        ]
+        is_frame_edge = geometry.touching(region[None], frame.whole, reach=1)
+        at_view_edge = geometry.touching(boxes.corners, region, CUT_REACH / scale)
+        is_cut = (at_view_edge & ~is_frame_edge).any(axis=1)
+        is_string = np.isin(boxes.classes, self.string_ids)
+        is_defect = np.isin(boxes.classes, self.defect_ids)
+        return Look(
+            region,
+            scale,
+            strings=boxes[is_string & ~is_cut],
+            defects=boxes[is_defect & ~is_cut],
+            cut_strings=boxes[is_string & is_cut],
+        )
+
+    def _as_records(self, boxes: Boxes) -> list[Box]:
+        """The boxes as they are stored: named, rounded, and numbered from 1."""
+        records = []
+        for i in range(len(boxes)):
+            record = Box(
+                name=self.network.names[int(boxes.classes[i])],
+                corners=boxes.corners[i].round(1).tolist(),
+                score=round(float(boxes.scores[i]), 4),
+                track=i + 1,
+            )
+            records.append(record)
+        return records
 
 
-def _agreed_defects(looks: list[Look]) -> np.ndarray:
-    """Each defect once, with its mean box and its mean score in the views of its place, where a miss counts as 0.
-
-    A view's weight is its scale, so a sharp view outvotes a blurred one, but none has a veto: a model also misses
-    defects that are magnified beyond what it was trained on.
-    """
-    regions, scales = np.array([look.region for look in looks]), np.array([look.scale for look in looks])
-    rows = np.vstack([look.defects for look in looks])
-    source = np.repeat(np.arange(len(looks)), [len(look.defects) for look in looks])
-    agreed = best_of_each(rows, same_defect)
-    for defect in agreed:
-        twins = np.flatnonzero(same_defect(defect[None], rows)[0] & (rows[:, 5] == defect[5]))
-        twins = twins[np.argsort(-rows[twins, 4], kind="stable")]
-        views, first = np.unique(source[twins], return_index=True)
-        best, voting = rows[twins[first]], geometry.inside(defect[None], regions)[0] > 0.99
-        voting[views] = True
-        defect[:5] = *np.average(best[:, :4], 0, best[:, 4]), best[:, 4] @ scales[views] / scales[voting].sum()
-    return best_of_each(agreed, same_defect)
+def _is_close_up(frame: Frame, strings: Boxes) -> bool:
+    """Whether a confident string is longer than half of the frame's short side."""
+    confident = strings[strings.scores >= CONFIDENT_SCORE]
+    return bool((sides(confident.corners) > frame.size.min() / 2).any())

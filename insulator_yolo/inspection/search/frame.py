@@ -7,48 +7,104 @@ import numpy as np
 from PIL import Image
 
 from insulator_yolo.inspection.records import Finding
-from insulator_yolo.inspection.search.geometry import centres, sides
+from insulator_yolo.inspection.search.geometry import centred_region, sides
 
-CROP_SIDE, VIEW_SIDE = 400, 960
+# The report's pictures, in their own pixels.
+CROP_SIDE = 400
+VIEW_SIDE = 960
+JPEG_QUALITY = 85
+
+CROP_CONTEXT = 3.5  # a crop's side, in lengths of its defect
+MIN_CROP_REGION = 96  # pixels of the frame
 
 
 class Frame:
-    """`decode` gives the upright picture at no less than a share of its full `size`."""
+    """An upright picture, of which any part can be viewed at any scale.
+
+    Attributes:
+        size: Its full width and height.
+        whole: The region that covers all of it.
+    """
 
     def __init__(self, size: tuple[int, int], decode: Callable[[float], Image.Image]) -> None:
-        self.size, self._decode = np.array(size), decode
+        """Make a frame without decoding anything yet.
+
+        Args:
+            size: Its full width and height.
+            decode: Takes a share of the full size, and gives the picture at no less than that.
+        """
+        self.size = np.array(size)
         self.whole = np.array([0, 0, *size])
+        self._decode = decode
         self._picture: Image.Image | None = None
 
-    def at(self, scale: float) -> Image.Image:
-        """The whole picture, in enough detail for views at this scale."""
+    def decoded(self, scale: float) -> Image.Image:
+        """Decode the picture, unless it is already decoded in enough detail.
+
+        Args:
+            scale: Of the views that will be taken from it.
+
+        Returns:
+            The whole picture, at that scale or larger, up to its full size.
+        """
         scale = min(scale, 1)
-        if self._picture is None or self._picture.width < int(scale * self.size[0]):
+        width_needed = int(scale * self.size[0])
+        if self._picture is None or self._picture.width < width_needed:
             self._picture = self._decode(scale)
         return self._picture
 
     def view(self, region: np.ndarray, scale: float) -> Image.Image:
-        picture = self.at(scale)
-        box = (region * np.tile(picture.size / self.size, 2)).clip(0, picture.size * 2)
-        size = (sides(region) * scale).round().clip(1).astype(int)
-        return picture.resize(tuple(size), Image.Resampling.BILINEAR, tuple(box))
+        """Cut out a part of the frame.
+
+        Args:
+            region: Left, top, right and bottom, in full-size pixels.
+            scale: The view's pixels for each of those.
+
+        Returns:
+            The part, resized.
+        """
+        picture = self.decoded(scale)
+        width, height = picture.size
+        decoded_scale = np.tile(picture.size / self.size, 2)
+        source = (region * decoded_scale).clip(0, [width, height, width, height])
+        view_size = (sides(region) * scale).round().clip(1).astype(int)
+        return picture.resize(tuple(view_size), Image.Resampling.BILINEAR, tuple(source))
 
     def pictures(self, findings: list[Finding]) -> dict[str, bytes]:
-        """JPEGs by name: each finding from close, and the whole frame."""
-        views = {f.view: (self.whole, VIEW_SIDE / self.size.max()) for f in findings}
+        """Make the report's pictures.
+
+        Args:
+            findings: Those that this frame shows best.
+
+        Returns:
+            JPEGs: the whole frame under the findings' `view`, and a crop of each finding under its `id`.
+        """
+        jpegs = {}
+        if findings:
+            overview = self.view(self.whole, VIEW_SIDE / self.size.max())
+            jpegs[findings[0].view] = _as_jpeg(overview)
         for finding in findings:
             region = crop_region(np.array(finding.box.corners), self.size)
-            views[finding.id] = region, CROP_SIDE / sides(region).max()
-        return {name: _jpeg(self.view(*view)) for name, view in views.items()}
+            crop = self.view(region, CROP_SIDE / sides(region).max())
+            jpegs[finding.id] = _as_jpeg(crop)
+        return jpegs
 
 
-def crop_region(box: np.ndarray, size: np.ndarray) -> np.ndarray:
-    """The square around a defect that the report shows."""
-    side = min(max(3.5 * sides(box).max(), 96), size.min())
-    corner = (centres(box) - side / 2).clip(0, size - side)
-    return np.concatenate([corner, corner + side])
+def crop_region(corners: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """Choose the square around a defect that the report shows.
+
+    Args:
+        corners: (4,): the defect's box.
+        size: The frame's width and height.
+
+    Returns:
+        A region within the frame.
+    """
+    side = max(CROP_CONTEXT * sides(corners).max(), MIN_CROP_REGION)
+    return centred_region(corners, min(side, size.min()), size)
 
 
-def _jpeg(picture: Image.Image) -> bytes:
-    picture.save(content := io.BytesIO(), "JPEG", quality=85)
+def _as_jpeg(picture: Image.Image) -> bytes:
+    content = io.BytesIO()
+    picture.save(content, "JPEG", quality=JPEG_QUALITY)
     return content.getvalue()

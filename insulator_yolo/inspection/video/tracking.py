@@ -16,10 +16,10 @@ from ultralytics.trackers import BOTSORT
 from ultralytics.trackers.utils.gmc import GMC
 
 from insulator_yolo.inspection.records import Box, Finding, Result, corners_of
-from insulator_yolo.inspection.search.detection import SURE
+from insulator_yolo.inspection.search.detection import CONFIDENT_SCORE as SURE
 from insulator_yolo.inspection.search.frame import Frame
 from insulator_yolo.inspection.search.geometry import centres, inside, owners, sides, touching
-from insulator_yolo.runtime.silencing import quiet
+from insulator_yolo.runtime.overrides import only_warnings
 
 MEMORY = 4  # seconds for which an object that is not seen is still expected
 MOTION_SIDE = 320  # pixels, at which the camera's motion is measured
@@ -59,7 +59,7 @@ class Tracker:
     def see(self, second: float, frame: Frame, strings: list[Box], defects: list[Box]) -> tuple[list[Box], list[Box]]:
         """The next frame's boxes, with the numbers of their tracks."""
         shrink = MOTION_SIDE / frame.size.max()
-        with quiet():  # it warns of each frame without texture
+        with only_warnings():  # it warns of each frame without texture
             warp = self.motion.apply(np.asarray(frame.view(frame.whole, shrink))) / (1, 1, shrink)
         strings = self._follow_strings(frame, strings, warp)
         for seen in strings:

@@ -5,18 +5,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from insulator_yolo.inspection.search import geometry
-from insulator_yolo.inspection.search.detection import Finder, Look, _agreed_defects
+from insulator_yolo.inspection.search.detection import Finder
 from insulator_yolo.inspection.search.frame import Frame
-from insulator_yolo.runtime.network import _suppress
+from insulator_yolo.inspection.search.looks import Look, agreed_defects
+from insulator_yolo.runtime.boxes import Boxes
+from insulator_yolo.runtime.network import suppress_overlaps
 
 SIZES = st.tuples(st.integers(10, 9000), st.integers(10, 9000)).map(np.array)
+
+
+def boxes(*rows):
+    return Boxes.from_rows(np.array(rows, float).reshape(-1, 6))
 
 
 def find(shapes, tile=False, shape=None, size=(2400, 1600)):
     picture, network = paint(size, shapes), ColourNetwork()
     network.shape = shape
     found = Finder(network, (), (), 0.25, tile)(Frame(size, lambda _: picture))
-    return [np.array(sorted(box.corners for box in boxes)) for boxes in found]
+    return [np.array(sorted(box.corners for box in group)) for group in found]
 
 
 @pytest.mark.parametrize("shape", [None, (320, 320)])
@@ -48,11 +54,11 @@ def test_a_defect_on_no_string_is_kept():
 
 
 def test_views_vote_on_a_defect_by_their_scale_and_none_has_a_veto():
-    seen, nothing = np.array([[10, 10, 30, 30, 0.8, 1]]), np.zeros((0, 6))
+    seen, nothing = boxes([10, 10, 30, 30, 0.8, 1]), boxes()
 
     def score(*views):
         looks = [Look(np.array([left, 0, 99, 99]), scale, nothing, found, nothing) for left, scale, found in views]
-        return _agreed_defects(looks)[:, 4].tolist()
+        return agreed_defects(looks).scores.tolist()
 
     assert score((0, 0.1, nothing), (0, 0.7, seen)) == pytest.approx([0.7])
     assert score((0, 0.2, seen), (0, 0.3, nothing)) == pytest.approx([0.32])
@@ -82,13 +88,13 @@ def test_a_close_look_holds_its_string_and_stays_in_the_frame(size, shares, scal
 
 
 def test_a_piece_of_a_string_is_that_string_but_a_small_one_in_its_box_is_not():
-    others = np.array([[100, 0, 400, 100], [100, 10, 200, 25]])
-    assert geometry.same_string(np.array([[0, 0, 900, 100]]), others).tolist() == [[True, False]]
+    others = boxes([100, 0, 400, 100, 1, 0], [100, 10, 200, 25, 1, 0])
+    assert geometry.same_string(boxes([0, 0, 900, 100, 1, 0]), others).tolist() == [[True, False]]
 
 
 def test_raw_outputs_are_suppressed_within_each_class():
     raw = np.array(
         [[50, 50, 20, 20, 0.9, 0], [51, 50, 20, 20, 0.8, 0], [50, 50, 20, 20, 0, 0.7], [9, 9, 4, 4, 0.01, 0]]
     )
-    assert _suppress(raw.T, 0.1).tolist() == [[40, 40, 60, 60, 0.9, 0], [40, 40, 60, 60, 0.7, 1]]
-    assert _suppress(raw.T, 0.95).shape == (0, 6)
+    assert suppress_overlaps(raw.T, 0.1).to_rows().tolist() == [[40, 40, 60, 60, 0.9, 0], [40, 40, 60, 60, 0.7, 1]]
+    assert suppress_overlaps(raw.T, 0.95).to_rows().shape == (0, 6)
