@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from insulator_yolo.evaluation.bootstrap import Estimate, Resamples
 from insulator_yolo.evaluation.coco import Matches
 from insulator_yolo.evaluation.detections import Split
 from insulator_yolo.explain.anomaly import load_autoencoder
+from insulator_yolo.files.atomic import replacing
 from insulator_yolo.runtime.loading import load_detector
 
 
@@ -67,12 +67,9 @@ def build_ensemble(
             kept.append(Member(model.model, Path(file).name, _size(model) / size, ids, score or 1.0))
     booster = autoencoder and Member(autoencoder.model, Path(str(anomaly)).name, _size(autoencoder) / size, [], 0.0)
     ensemble = Ensemble(kept, booster, names, tta).eval().half()
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".partial-", dir=out.parent) as folder:
-        draft = Path(folder, "ensemble.pt")
+    with replacing(out) as draft:
         torch.save({"model": ensemble, "train_args": {"task": "detect", "imgsz": size, "data": val.yaml_file}}, draft)
         fused = Matches(val, val.detect(load_detector(draft), out))
-        draft.replace(out)
     resamples = Resamples(val.photos())
     # Dropping duplicates at fusion's IoU raises a weak model's mAP by itself, which is no gain from fusing.
     best = files[int(np.argmax(scores))]

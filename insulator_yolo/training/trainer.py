@@ -14,10 +14,11 @@ from ultralytics.utils import DEFAULT_CFG, LOGGER, colorstr
 from ultralytics.utils.torch_utils import unwrap_model
 
 from insulator_yolo.errors import InputError
+from insulator_yolo.files.atomic import replacing
 from insulator_yolo.nn.anchor_head import AnchorDetect
 from insulator_yolo.nn.backbone import TimmBackbone
 from insulator_yolo.runtime import cpu
-from insulator_yolo.runtime.picture_guard import keep_pictures
+from insulator_yolo.runtime.overrides import keep_pictures
 from insulator_yolo.training.crop_steps import CropSteps
 from insulator_yolo.training.crops import CropDataset
 
@@ -148,13 +149,8 @@ class Trainer(DetectionTrainer):
 
     def save_model(self) -> bool:
         last, best = self.last, self.best
-        self.last, self.best = last.with_suffix(".part"), best.with_suffix(".part")
-        self.best.unlink(missing_ok=True)
         try:
-            saved = super().save_model()
-            for part, whole in ((self.best, best), (self.last, last)):
-                if part.exists():
-                    part.replace(whole)
+            with replacing(last) as self.last, replacing(best) as self.best:
+                return super().save_model()
         finally:
             self.last, self.best = last, best
-        return saved

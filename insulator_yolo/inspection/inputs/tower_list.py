@@ -1,19 +1,18 @@
 """A list of towers, as a spreadsheet saves it."""
 
-import csv
-import io
 import re
 import zipfile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from insulator_yolo.datasets.names import fold
 from insulator_yolo.errors import InputError
+from insulator_yolo.files.csv_rows import rows_by_line
 from insulator_yolo.files.text import UNREADABLE, read_text
 from insulator_yolo.inspection.inputs import tower_columns as columns
 from insulator_yolo.inspection.inputs.tower_columns import LATITUDE, LONGITUDE, Axis, axis_columns
 
-MAX_TITLE_ROWS = 100
+SEPARATORS = ",;\t|"  # a space would split a title that mentions both axes into a header
 TOTALS = {"total", "total:", "totals", "grand total", "sum", "average"}
 ANGLE = re.compile(
     r"([NSEW]?) *([-+]?) *(\d+(?:\.\d*)?(?:E[-+]?\d\d?)?) *(?:[°º ] *(?:([\d.]+) *(?:['\u2032\u2019 ] *(?:([\d.]+) *"
@@ -98,28 +97,36 @@ def _read_table(file: Path, encoding: str | None) -> Table:
         raise InputError(f"{file}: only CSV files are read. Save it as CSV, under tower,latitude,longitude")
     text = read_text(file, encoding)
     garbled = UNREADABLE in text
-    for mark in ",;\t|":
-        reader = csv.reader(io.StringIO(text, newline=None), delimiter=mark, skipinitialspace=True)
-        try:
-            for _, header in zip(range(MAX_TITLE_ROWS), map(_tidy, reader)):
-                latitudes, longitudes = (set(axis_columns(header, axis)) for axis in (LATITUDE, LONGITUDE))
-                if latitudes and longitudes and not latitudes & longitudes:
-                    return Table(header, _rows_below(header, reader), garbled)
-        except csv.Error as error:
-            raise InputError(f"{file}: not a CSV file: {error}") from error
+    rows = rows_by_line(file, text, _is_header, SEPARATORS)
+    for number, row in rows.items():
+        if _is_header(row):
+            header = _tidy(row)
+            return Table(header, _rows_below(header, number, rows), garbled)
     if re.search("easting|northing", text[:9999], re.IGNORECASE):
         raise InputError(f"{file}: eastings and northings are projected coordinates. Export it in WGS 84 degrees")
     advice = ENCODING_ADVICE if garbled else "Save it as CSV, under tower,latitude,longitude"
     raise InputError(f"{file}: no header names a latitude and a longitude. {advice}")
 
 
-def _rows_below(header: list[str], reader: Any) -> dict[int, list[str]]:
+def _is_header(row: list[str]) -> bool:
+    if len(row) < 2:
+        return False
+    header = _tidy(row)
+    latitudes = set(axis_columns(header, LATITUDE))
+    if not latitudes:
+        return False
+    longitudes = set(axis_columns(header, LONGITUDE))
+    return bool(longitudes) and latitudes.isdisjoint(longitudes)
+
+
+def _rows_below(header: list[str], header_number: int, rows: dict[int, list[str]]) -> dict[int, list[str]]:
     """Each is as long as the header at least. Repeats of the header are left out."""
-    rows = {}
-    for row in map(_tidy, reader):
-        if row[: len(header)] != header:
-            rows[reader.line_num] = row + [""] * (len(header) - len(row))
-    return rows
+    below = {}
+    for number, cells in rows.items():
+        row = _tidy(cells)
+        if number > header_number and row[: len(header)] != header:
+            below[number] = row + [""] * (len(header) - len(row))
+    return below
 
 
 def _tidy(row: list[str]) -> list[str]:

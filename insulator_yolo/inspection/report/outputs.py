@@ -1,12 +1,12 @@
 """Writing an inspection folder from its database."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from insulator_yolo.errors import InputError
+from insulator_yolo.files.atomic import replacing
 from insulator_yolo.inspection import store as names
 from insulator_yolo.inspection.report import exports
 from insulator_yolo.inspection.report.page import write_report
@@ -45,17 +45,6 @@ class Inspection:
     notes: list[str]
     towers: list[dict]
     unusable: list[tuple[str, str]]
-
-
-@contextmanager
-def replacing(file: Path) -> Iterator[Path]:
-    """A path to write, which takes the file's place only once it is whole."""
-    part = file.with_name(f".{file.name}.part")
-    try:
-        yield part
-        part.replace(file)
-    finally:
-        part.unlink(missing_ok=True)
 
 
 def write_outputs(store: Store) -> Inspection:
