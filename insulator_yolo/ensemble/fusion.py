@@ -1,69 +1,129 @@
 """Weighted boxes fusion and the anomaly boost (AE-YOLO, section IV-E), as pure functions.
 
-Detections are (N, 6) arrays: left, top, right and bottom as fractions of the picture, then score and class.
+Corners are fractions of the picture's width and height.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
+from insulator_yolo.runtime.boxes import Boxes
+
 IOU = 0.5
+BOOST_PER_ANOMALY = 0.15
+MAX_BOOST = 0.25
+NEGLIGIBLE = 1e-6  # as a side or a score
+
+
+class _Voter(NamedTuple):
+    boxes: Boxes
+    weight: float
 
 
 def boost(anomaly: float) -> float:
-    """Equation 10."""
-    return 1 + min(0.25, 0.15 * anomaly)
+    """Compute equation 10.
+
+    Args:
+        anomaly: A picture's anomaly score.
+
+    Returns:
+        The factor on its detections' scores, from 1 to 1.25.
+    """
+    return 1 + min(MAX_BOOST, BOOST_PER_ANOMALY * anomaly)
 
 
-def mirror(detections: np.ndarray) -> np.ndarray:
-    """The detections as they lie in the mirrored picture."""
-    mirrored = detections.copy()
-    mirrored[:, [0, 2]] = 1 - detections[:, [2, 0]]
-    return mirrored
+def mirror(boxes: Boxes) -> Boxes:
+    """Flip detections from left to right.
+
+    Args:
+        boxes: Detections in a picture.
+
+    Returns:
+        The same, as they lie in the mirrored picture.
+    """
+    left, top, right, bottom = boxes.corners.T
+    corners = np.column_stack([1 - right, top, 1 - left, bottom])
+    return replace(boxes, corners=corners)
 
 
-def fuse(passes: Sequence[np.ndarray], weights: Sequence[float], factor: float = 1.0) -> np.ndarray:
-    """One list from several passes over a picture, best first, with every score multiplied by `factor` beforehand.
+def fuse(passes: Sequence[Boxes], weights: Sequence[float], factor: float = 1.0) -> Boxes:
+    """Make one list of detections from several passes over a picture.
 
     A fused score is the weighted mean of the passes' scores for that object, and a pass that missed it counts as 0.
     Plain WBF divides by the number of boxes, so weak duplicates dilute a strong box and strong ones push it past 1.
     Here each pass first loses its own duplicates, and the divisor is always the total weight.
+
+    Args:
+        passes: The detections of each pass.
+        weights: The weight of each pass. One of 0 is left out.
+        factor: What every score is multiplied by beforehand.
+
+    Returns:
+        The fused detections in fp32, best first.
     """
     from ensemble_boxes import weighted_boxes_fusion  # it loads numba, which opening a checkpoint should not
 
-    voters = [(_distinct(found, factor), weight) for found, weight in zip(passes, weights, strict=True) if weight > 0]
-    voters.sort(key=lambda voter: (voter[1], voter[0].tobytes()))  # WBF breaks ties by order
-    if not any(len(found) for found, _ in voters):
-        return np.zeros((0, 6), np.float32)
-    boxes, scores, classes = weighted_boxes_fusion(
-        *([found[:, columns].tolist() for found, _ in voters] for columns in (slice(4), 4, 5)),
-        weights=[weight / voters[-1][1] for _, weight in voters],
+    voters = []
+    for boxes, weight in zip(passes, weights, strict=True):
+        if weight > 0:
+            voters.append(_Voter(_boosted(_distinct(boxes), factor), weight))
+    if not any(len(voter.boxes) for voter in voters):
+        return Boxes.from_rows(np.zeros((0, 6), np.float32))
+    voters.sort(key=_canonical_order)
+    heaviest = voters[-1].weight
+
+    corners, scores, classes = weighted_boxes_fusion(
+        [voter.boxes.corners.tolist() for voter in voters],
+        [voter.boxes.scores.tolist() for voter in voters],
+        [voter.boxes.classes.tolist() for voter in voters],
+        weights=[voter.weight / heaviest for voter in voters],
         iou_thr=IOU,
         allows_overflow=True,
     )
-    return np.column_stack([boxes, scores, classes]).clip(0, [1, 1, 1, 1, 1, np.inf]).astype(np.float32)
+    return Boxes(
+        corners=corners.clip(0, 1).astype(np.float32),
+        scores=scores.clip(0, 1).astype(np.float32),
+        classes=classes.astype(int),
+    )
 
 
-def among_voters(fused: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Fused detections, best first, with each score a mean over only the passes that have its class.
+def among_voters(fused: Boxes, shares: np.ndarray) -> Boxes:
+    """Make each fused score a mean over only the passes that have its class.
 
     Args:
         fused: What `fuse` gave.
         shares: For each class, those passes' share of the total weight.
+
+    Returns:
+        The detections with their new scores, best first.
     """
-    rescored = fused.copy()
-    rescored[:, 4] = np.minimum(fused[:, 4] / shares[fused[:, 5].astype(int)], 1)
-    return rescored[np.argsort(-rescored[:, 4], kind="stable")]
+    scores = np.minimum(fused.scores / shares[fused.classes], 1)
+    rescored = replace(fused, scores=scores.astype(fused.scores.dtype))
+    return rescored.best_first()
 
 
-def _distinct(detections: np.ndarray, factor: float) -> np.ndarray:
-    """A pass's boxes inside the picture, boosted, without those that a better one of their class overlaps."""
+def _canonical_order(voter: _Voter) -> tuple[float, bytes]:
+    """WBF breaks ties by order, so the passes get one that does not depend on how they were given."""
+    return voter.weight, voter.boxes.to_rows().tobytes()
+
+
+def _distinct(boxes: Boxes) -> Boxes:
+    """A pass's boxes inside the picture, without those that a better one of their class overlaps."""
     from torchvision.ops import nms
 
-    found = detections.astype(np.float64)
-    found[:, :4] = found[:, :4].clip(0, 1)
-    found = found[(found[:, 2:4] - found[:, :2] > 1e-6).all(1) & (found[:, 4] > 1e-6)]
-    found = found[nms(torch.from_numpy(found[:, :4] + 2 * found[:, 5:]), torch.tensor(found[:, 4]), IOU).numpy()]
-    found[:, 4] = np.minimum(found[:, 4] * factor, 1)
-    return found
+    corners = boxes.corners.astype(float).clip(0, 1)
+    inside = Boxes(corners, boxes.scores.astype(float), boxes.classes)
+    top_left, bottom_right = np.hsplit(corners, 2)
+    has_area = (bottom_right - top_left > NEGLIGIBLE).all(1)
+    inside = inside[has_area & (inside.scores > NEGLIGIBLE)]
+
+    apart_by_class = inside.corners + 2 * inside.classes[:, None]  # so that boxes of two classes never overlap
+    kept = nms(torch.from_numpy(apart_by_class), torch.from_numpy(inside.scores), IOU)
+    return inside[kept.numpy()]
+
+
+def _boosted(boxes: Boxes, factor: float) -> Boxes:
+    return replace(boxes, scores=np.minimum(boxes.scores * factor, 1))

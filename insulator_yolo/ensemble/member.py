@@ -1,20 +1,27 @@
 """One network of an ensemble, and the view of a picture that it gets. Checkpoints store this class."""
 
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from ultralytics.data.augment import LetterBox
 from ultralytics.utils.nms import non_max_suppression
+from ultralytics.utils.ops import make_divisible
 
 from insulator_yolo.ensemble.fusion import IOU, mirror
 from insulator_yolo.nn.fpa import anomaly_score
 from insulator_yolo.nn.padding import LETTERBOX_GREY
 from insulator_yolo.nn.registry import stored
+from insulator_yolo.runtime.boxes import Boxes
 
 # What a pass hands to fusion is fixed, so that no score depends on `conf`: its best boxes, and all that are confident.
-LOWEST_SCORE, BEST, CONFIDENT, MOST = 0.001, 30, 0.05, 1000
+LOWEST_SCORE = 0.001
+CONFIDENT_SCORE = 0.05
+BEST_BOXES = 30
+MAX_BOXES = 1000
 
 
 @stored
@@ -32,32 +39,77 @@ class Member(nn.Module):
     def __init__(self, network: Any, file: str, scale: float, class_ids: list[int], weight: float) -> None:
         super().__init__()
         self.network: Any = network
-        self.file, self.scale, self.class_ids, self.weight = file, scale, class_ids, weight
+        self.file = file
+        self.scale = scale
+        self.class_ids = class_ids
+        self.weight = weight
 
-    def detect(self, pictures: Tensor, mirrored: bool) -> list[np.ndarray]:
-        """Detections for each of (B, C, H, W) unpadded pictures, as `fusion` takes them."""
-        images, origin, size = self._letterbox(pictures.flip(3) if mirrored else pictures)
-        output, results = self.network(images), []
-        for raw in (output[0] if isinstance(output, tuple) else output).float():
-            options = dict(multi_label=True, max_det=MOST, max_nms=3 * MOST, end2end=self.network.end2end)
-            found = non_max_suppression(raw[None], LOWEST_SCORE, IOU, **options)[0].cpu().numpy()
-            found = found[: max(BEST, int((found[:, 4] >= CONFIDENT).sum()))]
-            found[:, :4] = (found[:, :4] - origin * 2) / (size * 2)
-            found[:, 5] = np.take(self.class_ids, found[:, 5].astype(int))
+    def detect(self, pictures: Tensor, mirrored: bool) -> list[Boxes]:
+        """Make one pass over some pictures.
+
+        Args:
+            pictures: (B, C, H, W) without padding, from 0 to 1.
+            mirrored: Whether the network sees them flipped from left to right. The boxes are flipped back.
+
+        Returns:
+            For each picture, its detections in the ensemble's classes, with corners as fractions of the picture.
+        """
+        if mirrored:
+            pictures = pictures.flip(3)
+        images, origin, size = self._network_input(pictures)
+        output = self.network(images)
+        if isinstance(output, tuple):
+            output = output[0]
+
+        results = []
+        for raw in output.float():
+            found = self._best_boxes(raw)
+            corners = (found.corners - np.tile(origin, 2)) / np.tile(size, 2)
+            classes = np.take(self.class_ids, found.classes)
+            found = Boxes(corners.astype(np.float32), found.scores, classes)
             results.append(mirror(found) if mirrored else found)
         return results
 
     def anomaly(self, pictures: Tensor) -> list[float]:
-        """The anomaly score of each picture."""
-        images = self._letterbox(pictures)[0]
-        return anomaly_score(self.network(images)[1]["codes"], images).tolist()
+        """Score how unusual some pictures are. The network must have FPAs.
 
-    def _letterbox(self, pictures: Tensor) -> tuple[Tensor, list[int], list[int]]:
-        """The network's input as `predict` would make it, and the picture's x, y and width, height in it."""
-        size = [max(round(side * self.scale), 1) for side in pictures.shape[:1:-1]]
+        Args:
+            pictures: (B, C, H, W) without padding, from 0 to 1.
+
+        Returns:
+            The anomaly score of each.
+        """
+        images, _, _ = self._network_input(pictures)
+        _, raw_outputs = self.network(images)
+        return anomaly_score(raw_outputs["codes"], images).tolist()
+
+    def _best_boxes(self, raw: Tensor) -> Boxes:
+        """What the network's output for one picture hands to fusion, in pixels of its input."""
+        (rows,) = non_max_suppression(
+            raw[None],
+            LOWEST_SCORE,
+            IOU,
+            multi_label=True,
+            max_det=MAX_BOXES,
+            max_nms=3 * MAX_BOXES,
+            end2end=self.network.end2end,
+        )
+        found = Boxes.from_rows(rows.cpu().numpy())
+        confident = np.count_nonzero(found.scores >= CONFIDENT_SCORE)
+        return found[: max(BEST_BOXES, int(confident))]
+
+    def _network_input(self, pictures: Tensor) -> tuple[Tensor, tuple[int, int], tuple[int, int]]:
+        """The network's input as `predict` would make it, and the pictures' x, y and width, height in it.
+
+        Ultralytics' `LetterBox` places the pictures. It pads only arrays, and these tensors stay on their device.
+        """
+        height, width = (max(round(side * self.scale), 1) for side in pictures.shape[2:])
         if self.scale != 1:
-            pictures = F.interpolate(pictures, size[::-1], mode="bilinear")
-        spare_x, spare_y = (-side % int(self.network.stride.max()) for side in size)
-        left, top = spare_x // 2, spare_y // 2
-        images = F.pad(pictures, (left, spare_x - left, top, spare_y - top), value=LETTERBOX_GREY)
-        return images.contiguous(memory_format=torch.channels_last), [left, top], size
+            pictures = F.interpolate(pictures, (height, width), mode="bilinear")
+        stride = int(self.network.stride.max())
+        padded_shape = make_divisible(height, stride), make_divisible(width, stride)
+        margins = LetterBox(padded_shape, scaleup=False).get_params({"img": pictures[0, 0]})
+        left, right, top, bottom = itemgetter("left", "right", "top", "bottom")(margins)
+        images = F.pad(pictures, (left, right, top, bottom), value=LETTERBOX_GREY)
+        images = images.contiguous(memory_format=torch.channels_last)
+        return images, (left, top), (width, height)

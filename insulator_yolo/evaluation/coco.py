@@ -1,6 +1,7 @@
 """pycocotools' matching of detections to true boxes, and the figures that follow from it."""
 
 import io
+from collections.abc import Iterable
 from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,6 +11,10 @@ from pycocotools.cocoeval import COCOeval
 
 if TYPE_CHECKING:
     from insulator_yolo.evaluation.detections import Split
+
+IOU_STEPS = 10  # 0.5 to 0.95
+MAX_DETECTIONS = 100  # of one class in one picture
+SIZES = ("all", "small", "medium", "large")  # COCO's ranges of area, in its order
 
 
 class ClassMatches(NamedTuple):
@@ -24,74 +29,150 @@ class ClassMatches(NamedTuple):
     truth_ids: np.ndarray  # (G,) in `Matches.truth`
 
 
-def _coco(split: Split, rows: list[np.ndarray], scored: bool) -> COCO:
+class Matches:
+    """A model's detections on a split, scored by `COCOeval` at its defaults.
+
+    Args:
+        split: The pictures and their true boxes.
+        detections: For each picture, what `Split.detect` gave.
+
+    Attributes:
+        truth: The true boxes in COCO's format.
+        detections: The detections in COCO's format.
+        precision: By IoU, recall, class and size. It is -1 where there is nothing to find.
+        classes: The matches of each class.
+    """
+
+    def __init__(self, split: Split, detections: list[np.ndarray]) -> None:
+        with redirect_stdout(io.StringIO()):
+            self.truth = _as_coco(split, split.truth)
+            self.detections = _as_coco(split, detections)
+            result = COCOeval(self.truth, self.detections, "bbox")
+            result.params.maxDets = [MAX_DETECTIONS]
+            result.evaluate()
+            result.accumulate()
+        self.precision = result.eval["precision"][..., 0]
+        overall = self.average_precision()
+        self.map50 = overall["ap50"] or 0.0
+        self.map50_95 = overall["ap50_95"] or 0.0
+
+        records = np.array(result.evalImgs, object).reshape(len(split.names), len(SIZES), -1)  # by class, size, picture
+        self.classes = []
+        for of_class in records[:, SIZES.index("all")]:
+            self.classes.append(self._gather(filter(None, of_class)))
+
+    def average_precision(self, label: int | slice = slice(None), size: str = "all") -> dict[str, float | None]:
+        """Give pycocotools' AP.
+
+        Args:
+            label: One class. By default, the mean of all.
+            size: One of `SIZES`.
+
+        Returns:
+            `ap50` and `ap50_95`. Both are None if there is no such true box.
+        """
+        by_iou = self.precision[:, :, label, SIZES.index(size)]
+        return {"ap50": _mean_precision(by_iou[0]), "ap50_95": _mean_precision(by_iou)}
+
+    def at_threshold(self, labels: list[int], conf: float) -> dict[str, float | None]:
+        """Score the detections that reach a threshold, at IoU 0.5.
+
+        Args:
+            labels: The classes whose boxes are counted together.
+            conf: The threshold.
+
+        Returns:
+            `precision`, `recall` and `f1`. Each is None where its divisor is 0.
+        """
+        hits = found = true = 0
+        for label in labels:
+            matches = self.classes[label]
+            is_confident = matches.scores >= conf
+            hits += int(matches.hits[0, is_confident].sum())
+            found += int(is_confident.sum())
+            true += len(matches.truth_ids)
+        return {
+            "precision": _ratio(hits, found),
+            "recall": _ratio(hits, true),
+            "f1": _ratio(2 * hits, found + true),
+        }
+
+    def _gather(self, records: Iterable[dict]) -> ClassMatches:
+        """Join `COCOeval`'s records of one class, of which each picture has one."""
+        scores: list[float] = []
+        ids: list[int] = []
+        pictures: list[int] = []
+        matched_truth = [np.zeros((IOU_STEPS, 0))]
+        truth_scores: list[float] = []
+        truth_ids: list[int] = []
+        truth_pictures: list[int] = []
+        for record in records:
+            picture = record["image_id"]
+            scores += record["dtScores"]
+            ids += record["dtIds"]
+            pictures += [picture] * len(record["dtIds"])
+            matched_truth.append(record["dtMatches"])
+            truth_scores += map(self._score_of, record["gtMatches"][0])
+            truth_ids += record["gtIds"]
+            truth_pictures += [picture] * len(record["gtIds"])
+
+        hits = np.hstack(matched_truth) > 0
+        best_first = np.argsort(-np.array(scores), kind="stable")
+        return ClassMatches(
+            scores=np.array(scores, float)[best_first],
+            hits=hits[:, best_first],
+            pictures=np.array(pictures, int)[best_first],
+            ids=np.array(ids, int)[best_first],
+            truth_scores=np.array(truth_scores, float),
+            truth_pictures=np.array(truth_pictures, int),
+            truth_ids=np.array(truth_ids, int),
+        )
+
+    def _score_of(self, detection_id: float) -> float:
+        """pycocotools writes the id 0 for a true box that nothing matches."""
+        if not detection_id:
+            return 0
+        return self.detections.anns[int(detection_id)]["score"]
+
+
+def _as_coco(split: Split, rows_by_picture: list[np.ndarray]) -> COCO:
+    """True boxes or detections as a COCO dataset."""
+    images = []
+    for picture, path in enumerate(split.paths):
+        width, height = split.sizes[picture]
+        images.append({"id": picture, "file_name": str(path), "width": width, "height": height})
     annotations: list[dict] = []
-    for picture, boxes in enumerate(rows):
-        for x1, y1, x2, y2, *score, label in boxes.tolist():
-            box = {"image_id": picture, "category_id": int(label), "bbox": [x1, y1, x2 - x1, y2 - y1], "iscrowd": 0}
-            box |= {"id": len(annotations) + 1, "area": (x2 - x1) * (y2 - y1)}
-            annotations.append(box | {"score": score[0]} if scored else box)
+    for picture, rows in enumerate(rows_by_picture):
+        for row in rows.tolist():
+            annotations.append(_annotation(row, picture, len(annotations) + 1))
+    categories = [{"id": label, "name": name} for label, name in split.names.items()]
     coco = COCO()
-    coco.dataset = {
-        "info": {},
-        "images": [
-            {"id": i, "file_name": str(path), "width": width, "height": height}
-            for i, (path, (width, height)) in enumerate(zip(split.paths, split.sizes))
-        ],
-        "categories": [{"id": i, "name": name} for i, name in split.names.items()],
-        "annotations": annotations,
-    }
+    coco.dataset = {"info": {}, "images": images, "categories": categories, "annotations": annotations}
     coco.createIndex()
     return coco
 
 
-def _mean(precision: np.ndarray) -> float | None:
-    """pycocotools writes -1 where there is nothing to find."""
-    return float(precision[precision > -1].mean()) if (precision > -1).any() else None
+def _annotation(row: list[float], picture: int, number: int) -> dict:
+    left, top, right, bottom, *score, label = row  # a true box has no score
+    width = right - left
+    height = bottom - top
+    annotation = {
+        "image_id": picture,
+        "category_id": int(label),
+        "bbox": [left, top, width, height],
+        "iscrowd": 0,
+        "id": number,
+        "area": width * height,
+    }
+    if score:
+        annotation["score"] = score[0]
+    return annotation
 
 
-class Matches:
-    """A model's detections on a split, scored by `COCOeval` at its defaults."""
+def _mean_precision(precision: np.ndarray) -> float | None:
+    measured = precision[precision > -1]
+    return float(measured.mean()) if measured.size else None
 
-    def __init__(self, split: Split, detections: list[np.ndarray]) -> None:
-        with redirect_stdout(io.StringIO()):
-            self.truth, self.detections = _coco(split, split.truth, False), _coco(split, detections, True)
-            result = COCOeval(self.truth, self.detections, "bbox")
-            result.params.maxDets = [100]
-            result.evaluate()
-            result.accumulate()
-        self.precision = result.eval["precision"][..., 0]  # (IoU, recall, class, size)
-        self.map50, self.map50_95 = (value or 0.0 for value in self.average_precision().values())
-        by_class = np.array(result.evalImgs, object).reshape(len(split.names), 4, -1)[:, 0]
-        self.classes = [self._gather([picture for picture in pictures if picture]) for pictures in by_class]
 
-    def average_precision(self, label: int | slice = slice(None), size: int = 0) -> dict[str, float | None]:
-        """AP of one class or all, for any size (0), or for COCO's small, medium or large (1 to 3)."""
-        chosen = self.precision[:, :, label, size]
-        return {"ap50": _mean(chosen[0]), "ap50_95": _mean(chosen)}
-
-    def _gather(self, pictures: list[dict]) -> ClassMatches:
-        found = [(s, p["image_id"], i) for p in pictures for s, i in zip(p["dtScores"], p["dtIds"])]
-        scores, where, ids = np.array(found).reshape(-1, 3).T
-        hits = np.concatenate([np.zeros((10, 0)), *(p["dtMatches"] for p in pictures)], 1) > 0
-        order = np.argsort(-scores, kind="stable")
-        truth = [
-            (self.detections.anns[int(match)]["score"] if match else 0, p["image_id"], i)
-            for p in pictures
-            for match, i in zip(p["gtMatches"][0], p["gtIds"])
-        ]
-        best, *rest = np.array(truth).reshape(-1, 3).T
-        return ClassMatches(
-            scores[order], hits[:, order], where[order].astype(int), ids[order].astype(int), best, *np.array(rest, int)
-        )
-
-    def at_threshold(self, labels: list[int], conf: float) -> dict[str, float | None]:
-        """Precision, recall and F1 at IoU 0.5, over all boxes of these classes. None where a divisor is 0."""
-        chosen = [self.classes[label] for label in labels]
-        hits = sum(int(c.hits[0, c.scores >= conf].sum()) for c in chosen)
-        found, true = sum(int((c.scores >= conf).sum()) for c in chosen), sum(len(c.truth_ids) for c in chosen)
-        return {
-            "precision": hits / found if found else None,
-            "recall": hits / true if true else None,
-            "f1": 2 * hits / (found + true) if found + true else None,
-        }
+def _ratio(dividend: int, divisor: int) -> float | None:
+    return dividend / divisor if divisor else None

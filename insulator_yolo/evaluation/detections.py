@@ -18,15 +18,24 @@ from insulator_yolo.datasets.provenance import unchecked_classes
 from insulator_yolo.datasets.records import SPLITS
 from insulator_yolo.errors import InputError
 from insulator_yolo.runtime import cpu
-from insulator_yolo.runtime.picture_guard import keep_pictures
-from insulator_yolo.runtime.silencing import quiet
+from insulator_yolo.runtime.overrides import keep_pictures, only_warnings
 from insulator_yolo.training.validator import Validator
 
 
 class Split:
     """The pictures of one split.
 
+    Args:
+        data: The data YAML.
+        name: `train`, `val` or `test`.
+
+    Raises:
+        InputError: If the dataset cannot be opened, lacks that split, or has no labelled box in it.
+
     Attributes:
+        names: The dataset's classes.
+        paths: The pictures' files.
+        skipped: How many more had a corrupt picture or label.
         sizes: Each picture's width and height.
         truth: Each picture's rows of x1, y1, x2, y2 and class.
         checked: The ids of the classes that may decide between models. The rest have boxes that a model drew and no
@@ -34,43 +43,74 @@ class Split:
     """
 
     def __init__(self, data: str | Path, name: str) -> None:
-        with quiet(), keep_pictures():
-            try:
-                content = check_det_dataset(str(data))
-                if name not in SPLITS or not content.get(name):
-                    has = ", ".join(split for split in SPLITS if content.get(split))
-                    raise InputError(f"it has no '{name}' split, only {has}")
-                dataset = build_yolo_dataset(get_cfg(), content[name], 1, content, mode="val")
-            except (OSError, SyntaxError, TypeError, ValueError, KeyError, RuntimeError) as error:
-                raise InputError(f"{data}: {error}") from error
-        self.name, self.yaml_file, self.names = name, str(Path(content["yaml_file"]).resolve()), content["names"]
+        try:
+            content, dataset = _open_split(data, name)
+        except (OSError, SyntaxError, TypeError, ValueError, KeyError, RuntimeError) as error:
+            raise InputError(f"{data}: {error}") from error
+        self.name = name
+        self.yaml_file = str(Path(content["yaml_file"]).resolve())
+        self.names = content["names"]
         unchecked = unchecked_classes(Path(content["path"]), name)
-        self.checked = [i for i, class_name in self.names.items() if class_name not in unchecked]
-        self.paths = [Path(label["im_file"]) for label in dataset.labels]
-        self.skipped = len(dataset.label_files) - len(self.paths)  # corrupt pictures or labels
-        self.sizes = [label["shape"][::-1] for label in dataset.labels]
-        self.truth = [
-            np.column_stack([xywh2xyxy(label["bboxes"].astype(float)) * (size * 2), label["cls"]])
-            for label, size in zip(dataset.labels, self.sizes)
-        ]
+        self.checked = [label for label in self.names if self.names[label] not in unchecked]
+
+        self.paths: list[Path] = []
+        self.sizes: list[tuple[int, int]] = []
+        self.truth: list[np.ndarray] = []
+        for picture in dataset.labels:
+            height, width = picture["shape"]
+            corners = xywh2xyxy(picture["bboxes"].astype(float)) * (width, height, width, height)
+            self.paths.append(Path(picture["im_file"]))
+            self.sizes.append((width, height))
+            self.truth.append(np.column_stack([corners, picture["cls"]]))
+        self.skipped = len(dataset.label_files) - len(self.paths)
         if not any(map(len, self.truth)):
             raise InputError(f"{data}: its {name} split has no labelled box to score against")
 
     def photos(self) -> np.ndarray:
-        """For each picture, the number of its source photo. Copies are found by their pixels."""
-        return np.unique(group_copies(fingerprints(self.paths)[0]), return_inverse=True)[1]
+        """Return, for each picture, the number of its source photo. Copies are found by their pixels."""
+        groups = group_copies(fingerprints(self.paths)[0])
+        _, numbers = np.unique(groups, return_inverse=True)
+        return numbers
 
     def detect(self, model: Any, file: object, **options: Any) -> list[np.ndarray]:
-        """For each picture, the rows of x1, y1, x2, y2, score and dataset class that `yolo val` would score."""
+        """Find the detections that `yolo val` would score.
+
+        Args:
+            model: An Ultralytics `YOLO`.
+            file: Its name in error messages.
+            **options: Arguments of `val`. Those that are None keep their default.
+
+        Returns:
+            For each picture, the rows of x1, y1, x2, y2, score and dataset class.
+
+        Raises:
+            InputError: If the model's classes cannot be matched with the dataset's.
+        """
+        given = {key: value for key, value in options.items() if value is not None}
         found: dict[Path, np.ndarray] = {}
-        with quiet(), keep_pictures(), cpu.threads(cpu.cores()), cpu.reuse_memory(), TemporaryDirectory() as folder:
+        with (
+            only_warnings(),
+            keep_pictures(),
+            cpu.threads(cpu.cores()),
+            cpu.reuse_memory(),
+            TemporaryDirectory() as scratch,
+        ):
             require_shared_classes(model.names, self.names, file, self.yaml_file)
-            base = type(model._smart_load("validator").__name__, (_Collecting, model._smart_load("validator")), {})
-            options = {key: value for key, value in options.items() if value is not None}
-            model.val(
-                partial(base, found), data=self.yaml_file, split=self.name, project=folder, plots=False, **options
-            )
+            usual = model._smart_load("validator")  # RT-DETR, for one, has its own
+            collecting = type(usual.__name__, (_Collecting, usual), {})
+            validator = partial(collecting, found)
+            model.val(validator, data=self.yaml_file, split=self.name, project=scratch, plots=False, **given)
         return [found[path] for path in self.paths]
+
+
+def _open_split(data: str | Path, name: str) -> tuple[dict, Any]:
+    """The data YAML's content, and Ultralytics' dataset of one split."""
+    with only_warnings(), keep_pictures():
+        content = check_det_dataset(str(data))
+        present = [split for split in SPLITS if content.get(split)]
+        if name not in present:
+            raise InputError(f"it has no '{name}' split, only {', '.join(present)}")
+        return content, build_yolo_dataset(get_cfg(), content[name], 1, content, mode="val")
 
 
 class _Collecting(Validator):
@@ -89,11 +129,12 @@ class _Collecting(Validator):
         torch.set_num_threads(cpu.cores())  # choosing the device has just lowered it
 
     def update_metrics(self, predictions: list[dict], batch: dict) -> None:
-        for i, prediction in enumerate(predictions):
-            picture = self._prepare_batch(i, batch)
+        for index, prediction in enumerate(predictions):
+            picture = self._prepare_batch(index, batch)
             scaled = self.scale_preds(prediction, picture)
             rows = torch.column_stack([scaled["bboxes"], scaled["conf"], scaled["cls"]])
-            self.found[Path(picture["im_file"])] = rows.cpu().numpy().astype(float)
+            path = Path(picture["im_file"])
+            self.found[path] = rows.cpu().numpy().astype(float)
 
     def get_stats(self) -> dict:
         return {}

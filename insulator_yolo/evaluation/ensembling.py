@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from ultralytics.nn.modules import Detect
 
-from insulator_yolo.datasets.classes.matching import ids_by_name, lacking
+from insulator_yolo.datasets.classes.matching import Names, ids_by_name, lacking
 from insulator_yolo.ensemble.fusion import IOU
 from insulator_yolo.ensemble.member import Member
 from insulator_yolo.ensemble.model import Ensemble
@@ -19,12 +18,19 @@ from insulator_yolo.evaluation.coco import Matches
 from insulator_yolo.evaluation.detections import Split
 from insulator_yolo.explain.anomaly import load_autoencoder
 from insulator_yolo.files.atomic import replacing
-from insulator_yolo.runtime.loading import load_detector
+from insulator_yolo.runtime.loading import input_size, load_detector
 
 
 @dataclass
 class BuiltEnsemble:
-    """Val mAP50 of each member by file and of the ensemble, and the ensemble's gain on its best member at `iou=0.5`."""
+    """A saved ensemble and its figures on val.
+
+    Attributes:
+        file: Where it is saved.
+        members: Each member's mAP50, by its file.
+        map50: The ensemble's.
+        gain: Its gain in mAP50 on its best member, when that runs with `iou=0.5`.
+    """
 
     file: Path
     members: dict[str, float]
@@ -48,56 +54,94 @@ def build_ensemble(
         out: The new `.pt` file. It may replace an earlier ensemble, and nothing else.
         anomaly: A checkpoint with FPAs, whose anomaly score boosts each picture's scores.
         tta: Whether each member also sees the mirrored picture.
+
+    Returns:
+        The file, with the mAP50 of the members and of the ensemble.
+
+    Raises:
+        InputError: If a model or the dataset cannot be used, or `out` would overwrite something else.
     """
-    files, out = list(dict.fromkeys(map(str, members))), Path(out)
+    files = list(dict.fromkeys(map(str, members)))  # each once, in order
     if not files:
         raise InputError("An ensemble needs at least one member")
-    _check_out(out, [*files, *([anomaly] if anomaly else [])])
-    models = [_load_member(file) for file in files]
+    out = Path(out)
+    _check_out(out, [*files, anomaly] if anomaly else files)
+    detectors = {file: _load_member(file) for file in files}
     autoencoder = load_autoencoder(anomaly) if anomaly else None
     val = Split(data, "val")
-    scores = [Matches(val, val.detect(model, file)).map50 for model, file in zip(models, files)]
+    scores = {}
+    for file, detector in detectors.items():
+        scores[file] = _match(val, detector, file).map50
 
-    size = max(_size(model) for model in [*models, autoencoder] if model is not None)
-    names, kept = dict(val.names), []
-    for model, file, score in zip(models, files, scores):
-        if score > 0 or not any(scores):
-            names |= dict(enumerate(lacking(names, model.names), len(names)))
-            ids = ids_by_name(model.names, names)
-            kept.append(Member(model.model, Path(file).name, _size(model) / size, ids, score or 1.0))
-    booster = autoencoder and Member(autoencoder.model, Path(str(anomaly)).name, _size(autoencoder) / size, [], 0.0)
-    ensemble = Ensemble(kept, booster, names, tta).eval().half()
+    size = max(map(input_size, detectors.values()))
+    booster = None
+    if autoencoder is not None:
+        size = max(size, input_size(autoencoder))
+        booster = _as_member(autoencoder, str(anomaly), size, class_ids=[], weight=0.0)
+    voters, names = _voters(detectors, scores, val.names, size)
+    ensemble = Ensemble(voters, booster, names, tta).eval().half()
+
+    train_args = {"task": "detect", "imgsz": size, "data": val.yaml_file}
     with replacing(out) as draft:
-        torch.save({"model": ensemble, "train_args": {"task": "detect", "imgsz": size, "data": val.yaml_file}}, draft)
-        fused = Matches(val, val.detect(load_detector(draft), out))
-    resamples = Resamples(val.photos())
+        torch.save({"model": ensemble, "train_args": train_args}, draft)
+        fused = _match(val, load_detector(draft), out)
+    best_member = max(scores, key=scores.__getitem__)
+    return BuiltEnsemble(out, scores, fused.map50, _gain(val, fused, best_member))
+
+
+def _match(val: Split, detector: Any, file: object, **options: Any) -> Matches:
+    return Matches(val, val.detect(detector, file, **options))
+
+
+def _voters(detectors: dict, scores: dict[str, float], data_names: Names, size: int) -> tuple[list[Member], Names]:
+    """The members that have a say, and the ensemble's classes. If every score is 0, all weigh the same."""
+    weights = scores if any(scores.values()) else dict.fromkeys(scores, 1.0)
+    names = dict(data_names)
+    voters = []
+    for file, detector in detectors.items():
+        if not weights[file]:
+            continue
+        for new_name in lacking(names, detector.names):
+            names[len(names)] = new_name
+        class_ids = ids_by_name(detector.names, names)
+        voters.append(_as_member(detector, file, size, class_ids, weights[file]))
+    return voters, names
+
+
+def _as_member(detector: Any, file: str, ensemble_size: int, class_ids: list[int], weight: float) -> Member:
+    scale = input_size(detector) / ensemble_size
+    return Member(detector.model, Path(file).name, scale, class_ids, weight)
+
+
+def _gain(val: Split, fused: Matches, best_member: str) -> Estimate:
     # Dropping duplicates at fusion's IoU raises a weak model's mAP by itself, which is no gain from fusing.
-    best = files[int(np.argmax(scores))]
-    alone = Matches(val, val.detect(load_detector(best), best, iou=IOU))
-    gain = resamples.mean_ap(fused, val.checked)[0] - resamples.mean_ap(alone, val.checked)[0]
-    return BuiltEnsemble(out, dict(zip(files, scores)), fused.map50, Estimate.of(gain))
+    alone = _match(val, load_detector(best_member), best_member, iou=IOU)
+    resamples = Resamples(val.photos())
+    fused_map50 = resamples.mean_ap(fused, val.checked).map50
+    alone_map50 = resamples.mean_ap(alone, val.checked).map50
+    return Estimate.of(fused_map50 - alone_map50)
 
 
-def _check_out(out: Path, inputs: list) -> None:
+def _check_out(out: Path, inputs: Sequence[str | Path]) -> None:
     if out.suffix != ".pt":
         raise InputError(f"--out {out} must end in .pt")
-    if out.exists():
-        if any(Path(file).exists() and out.samefile(file) for file in inputs):
+    if not out.exists():
+        return
+    for file in map(Path, inputs):
+        if file.exists() and out.samefile(file):
             raise InputError(f"--out {out} is one of the members, and would overwrite it. Choose another name")
-        if not isinstance(load_detector(out).model, Ensemble):
-            raise InputError(f"--out {out} holds a model that is no ensemble, and would be lost. Choose another name")
+    if not isinstance(load_detector(out).model, Ensemble):
+        raise InputError(f"--out {out} holds a model that is no ensemble, and would be lost. Choose another name")
 
 
 def _load_member(file: str) -> Any:
-    model = load_detector(file)
-    if isinstance(model.model, Ensemble):
-        raise InputError(f"{file}: it is an ensemble already. Give its members: {', '.join(model.model.member_files)}")
-    if not isinstance(head := model.model.model[-1], Detect):
+    detector = load_detector(file)
+    network = detector.model
+    if isinstance(network, Ensemble):
+        raise InputError(f"{file}: it is an ensemble already. Give its members: {', '.join(network.member_files)}")
+    head = network.model[-1]
+    if not isinstance(head, Detect):
         raise InputError(f"{file}: its head is {type(head).__name__}, but members must be YOLO detectors")
     if head.cv2 is not None:
-        model.model.end2end = False  # the head that `predict` and `val` use by default
-    return model
-
-
-def _size(model: Any) -> int:
-    return int(np.max(model.overrides.get("imgsz", 640)))
+        network.end2end = False  # the head that `predict` and `val` use by default
+    return detector

@@ -1,66 +1,157 @@
 """Precision-recall curves, and a sheet of a model's worst mistakes."""
 
+import math
 from pathlib import Path
+from typing import NamedTuple
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from insulator_yolo.evaluation.bootstrap import RECALLS
 from insulator_yolo.evaluation.coco import Matches
 from insulator_yolo.evaluation.detections import Split
-from insulator_yolo.files.contact_sheets import CELL, Tile, draw_sheet
+from insulator_yolo.files.contact_sheets import CELL, Corners, Tile, draw_sheet
 
-MOST_CLASSES, MISTAKES = 24, 8
-RED, YELLOW, GREEN = 0, 1, 3
+MAX_PANELS = 24
+PANELS_ACROSS = 4
+PANEL_WIDTH = 4.2  # inches
+PANEL_HEIGHT = 4
+NAME_LENGTH = 32  # the end of a model's path that fits a legend
+
+MISTAKES_SHOWN = 8  # of each kind
+CLOSE_VIEW = 1.5  # times the size of the box
+NARROWEST_VIEW = 0.25  # of the picture's width
+
+# Places in the contact sheets' colours.
+RED = 0
+YELLOW = 1
+GREEN = 3
+
+
+class _Mistake(NamedTuple):
+    score: float
+    box: dict  # a COCO annotation
 
 
 def plot_curves(split: Split, matches: dict[str, Matches], file: Path) -> None:
-    """One panel for each class that has true boxes, and one line for each model."""
-    labels = [i for i, one in enumerate(next(iter(matches.values())).classes) if len(one.truth_ids)][:MOST_CLASSES]
-    columns = min(len(labels), 4)
-    rows = -(-len(labels) // columns)
-    figure = Figure(figsize=(4.2 * columns, 4 * rows), layout="constrained")
+    """Plot precision against recall, with a panel for each class that has true boxes and a line for each model.
+
+    Args:
+        split: The pictures that were scored.
+        matches: Each model's matches, by its name.
+        file: The picture to write.
+    """
+    any_model = next(iter(matches.values()))
+    labels = []
+    for label, of_class in enumerate(any_model.classes):
+        if len(of_class.truth_ids):
+            labels.append(label)
+    labels = labels[:MAX_PANELS]
+    columns = min(len(labels), PANELS_ACROSS)
+    rows = math.ceil(len(labels) / columns)
+    figure = Figure(figsize=(PANEL_WIDTH * columns, PANEL_HEIGHT * rows), layout="constrained")
     for panel, label in enumerate(labels, 1):
         axes = figure.add_subplot(rows, columns, panel, xlabel="recall", ylabel="precision at IoU 0.5")
-        curves = {model: one.precision[0, :, label, 0] for model, one in matches.items()}
-        lines = [axes.plot(RECALLS, curve)[0] for curve in curves.values()]
-        legend = axes.legend(
-            lines, [f"{model[-32:]}: {curve.mean():.3f}" for model, curve in curves.items()], fontsize=8
-        )
-        axes.set(xlim=(0, 1), ylim=(0, 1.02))
-        for text in (axes.set_title(split.names[label]), *legend.get_texts()):
-            text.set_parse_math(False)
+        _plot_class(axes, split.names[label], label, matches)
     figure.savefig(file, dpi=110)
 
 
+def _plot_class(axes: Axes, name: str, label: int, matches: dict[str, Matches]) -> None:
+    lines = []
+    captions = []
+    for model, of_model in matches.items():
+        curve = of_model.precision[0, :, label, 0]  # at IoU 0.5, for all sizes
+        lines += axes.plot(RECALLS, curve)
+        captions.append(f"{model[-NAME_LENGTH:]}: {curve.mean():.3f}")
+    legend = axes.legend(lines, captions, fontsize=8)
+    title = axes.set_title(name)
+    axes.set(xlim=(0, 1), ylim=(0, 1.02))
+    for text in (title, *legend.get_texts()):
+        text.set_parse_math(False)  # a user's name may hold dollar signs
+
+
 def draw_mistakes(split: Split, matches: Matches, conf: float, photos: list[int], file: Path) -> None:
-    """The misses with the lowest scores, then the false alarms with the highest, each from another source photo."""
-    misses, alarms = [], []
-    for one in matches.classes:
-        misses += [(s, matches.truth.anns[i]) for s, i in zip(one.truth_scores, one.truth_ids) if s < conf]
-        alarms += [
-            (s, matches.detections.anns[i])
-            for s, i, hit in zip(one.scores, one.ids, one.hits[0])
-            if s >= conf and not hit
-        ]
-    misses.sort(key=lambda miss: (miss[0], -miss[1]["area"]))
-    alarms.sort(key=lambda alarm: -alarm[0])
+    """Draw the misses with the lowest scores, and then the false alarms with the highest.
+
+    Args:
+        split: The pictures that were scored.
+        matches: One model's matches.
+        conf: The threshold that decides what is a mistake.
+        photos: The source photo of each picture. One photo shows at most one mistake of each kind.
+        file: The picture to write.
+    """
     tiles = []
-    for kind, colour, mistakes in (("missed", YELLOW, misses), ("false", RED, alarms)):
-        worst: dict[int, tuple] = {}
-        for score, box in mistakes:
-            worst.setdefault(photos[box["image_id"]], (score, box))
-        tiles += [_tile(split, box, f"{kind} {score:.2f}", colour) for score, box in list(worst.values())[:MISTAKES]]
+    for miss in _first_of_each_photo(_misses(matches, conf), photos):
+        tiles.append(_tile(split, miss, "missed", YELLOW))
+    for alarm in _first_of_each_photo(_false_alarms(matches, conf), photos):
+        tiles.append(_tile(split, alarm, "false", RED))
     draw_sheet(tiles, file)
 
 
-def _tile(split: Split, box: dict, verdict: str, colour: int) -> Tile:
-    """A close view of one box, with the picture's true boxes in green."""
-    picture, (x, y, w, h) = box["image_id"], box["bbox"]
-    width, height = split.sizes[picture]
-    reach = max(w * 0.75, h * 0.75 * CELL[0] / CELL[1], width / 8)
-    dx, dy = min(reach / width, 0.5), min(reach * CELL[1] / CELL[0] / height, 0.5)
-    cx, cy = min(max((x + w / 2) / width, dx), 1 - dx), min(max((y + h / 2) / height, dy), 1 - dy)
-    boxes = [(tuple(row[:4] / ((width, height) * 2)), "", GREEN) for row in split.truth[picture]]
-    boxes.append(((x / width, y / height, (x + w) / width, (y + h) / height), "", colour))
-    caption = f"{split.paths[picture].name}: {split.names[box['category_id']]}, {verdict}"
-    return Tile(split.paths[picture], caption, boxes, (cx - dx, cy - dy, cx + dx, cy + dy))
+def _misses(matches: Matches, conf: float) -> list[_Mistake]:
+    """The lowest score first, and among equals the largest box."""
+    misses = []
+    for of_class in matches.classes:
+        for score, box_id in zip(of_class.truth_scores, of_class.truth_ids):
+            if score < conf:
+                misses.append(_Mistake(score, matches.truth.anns[box_id]))
+    return sorted(misses, key=lambda miss: (miss.score, -miss.box["area"]))
+
+
+def _false_alarms(matches: Matches, conf: float) -> list[_Mistake]:
+    """The highest score first."""
+    alarms = []
+    for of_class in matches.classes:
+        for score, box_id, is_hit in zip(of_class.scores, of_class.ids, of_class.hits[0]):
+            if score >= conf and not is_hit:
+                alarms.append(_Mistake(score, matches.detections.anns[box_id]))
+    return sorted(alarms, key=lambda alarm: -alarm.score)
+
+
+def _first_of_each_photo(mistakes: list[_Mistake], photos: list[int]) -> list[_Mistake]:
+    by_photo: dict[int, _Mistake] = {}
+    for mistake in mistakes:
+        photo = photos[mistake.box["image_id"]]
+        by_photo.setdefault(photo, mistake)
+    return list(by_photo.values())[:MISTAKES_SHOWN]
+
+
+def _tile(split: Split, mistake: _Mistake, verdict: str, colour: int) -> Tile:
+    """A close view of one mistake, with the picture's true boxes in green."""
+    picture = mistake.box["image_id"]
+    path = split.paths[picture]
+    size = split.sizes[picture]
+    boxes = []
+    for *corners, _label in split.truth[picture]:
+        boxes.append((_as_fractions(corners, size), "", GREEN))
+    x, y, width, height = mistake.box["bbox"]
+    boxes.append((_as_fractions([x, y, x + width, y + height], size), "", colour))
+
+    name = split.names[mistake.box["category_id"]]
+    caption = f"{path.name}: {name}, {verdict} {mistake.score:.2f}"
+    return Tile(path, caption, boxes, _close_view(mistake.box["bbox"], size))
+
+
+def _as_fractions(corners: list[float], picture_size: tuple[int, int]) -> Corners:
+    left, top, right, bottom = corners
+    width, height = picture_size
+    return left / width, top / height, right / width, bottom / height
+
+
+def _close_view(box: list[float], picture_size: tuple[int, int]) -> Corners:
+    """The part of a picture around a COCO box, in the shape of a sheet's cell."""
+    x, y, width, height = box
+    picture_width, picture_height = picture_size
+    cell_width, cell_height = CELL
+    aspect = cell_width / cell_height
+    view_width = max(CLOSE_VIEW * width, CLOSE_VIEW * height * aspect, NARROWEST_VIEW * picture_width)
+    left, right = _span(x + width / 2, view_width, picture_width)
+    top, bottom = _span(y + height / 2, view_width / aspect, picture_height)
+    return left, top, right, bottom
+
+
+def _span(centre: float, length: float, side: int) -> tuple[float, float]:
+    """The ends of a stretch of pixels as fractions of a picture's side, moved and cut so that it stays inside."""
+    half = min(length / side, 1) / 2
+    middle = min(max(centre / side, half), 1 - half)
+    return middle - half, middle + half

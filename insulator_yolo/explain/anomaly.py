@@ -13,28 +13,70 @@ from insulator_yolo.errors import InputError
 from insulator_yolo.files.pictures import read_picture
 from insulator_yolo.model import has_fpa
 from insulator_yolo.nn.fpa import anomaly_score
-from insulator_yolo.runtime.loading import load_detector
-
-
-def load_autoencoder(file: str | Path) -> Any:
-    """A `YOLO` whose model has FPAs."""
-    model = load_detector(file)
-    if not has_fpa(model.model):
-        raise InputError(f"{file}: it has no FPA layer, and so no anomaly score. Train an ae-yolo-*.yaml model")
-    return model
-
-
-def network_input(photo: Path, model: Any) -> Tensor:
-    """(1, C, H, W): a photo letterboxed as `predict` would give it to this `YOLO`."""
-    letterbox = LetterBox(model.overrides.get("imgsz", 640), auto=True, stride=int(model.model.stride.max()))
-    picture = read_picture(photo, mode="L" if model.model.yaml.get("channels") == 1 else "RGB")
-    pixels = np.atleast_3d(np.asarray(picture))
-    return torch.tensor(letterbox(image=pixels)).permute(2, 0, 1)[None] / 255
+from insulator_yolo.runtime.loading import input_size, load_detector
 
 
 @torch.no_grad()
 def anomaly_scores(model: str | Path, photos: str | Path | Iterable[str | Path]) -> list[float]:
-    """The anomaly score of each photo under a checkpoint that has FPAs, at the size it was trained on."""
+    """Score how unusual each photo is to a model's autoencoders, at the size that it was trained on.
+
+    Args:
+        model: A checkpoint that has FPAs.
+        photos: One photo or several.
+
+    Returns:
+        A score of 0 or more for each photo.
+
+    Raises:
+        InputError: If the model has no FPA, or a file cannot be read.
+    """
     yolo = load_autoencoder(model)
-    images = (network_input(Path(p), yolo) for p in ([photos] if isinstance(photos, str | Path) else photos))
-    return [float(anomaly_score(yolo.model(image)[1]["codes"], image)) for image in images]
+    if isinstance(photos, str | Path):
+        photos = [photos]
+    scores = []
+    for photo in photos:
+        image = network_input(Path(photo), yolo)
+        _, raw_outputs = yolo.model(image)
+        score = anomaly_score(raw_outputs["codes"], image)
+        scores.append(float(score))
+    return scores
+
+
+def load_autoencoder(file: str | Path) -> Any:
+    """Open a detector that gives an anomaly score.
+
+    Args:
+        file: Its checkpoint.
+
+    Returns:
+        The model as an Ultralytics `YOLO`.
+
+    Raises:
+        InputError: If the file holds no detector, or one without FPAs.
+    """
+    yolo = load_detector(file)
+    if not has_fpa(yolo.model):
+        raise InputError(f"{file}: it has no FPA layer, and so no anomaly score. Train an ae-yolo-*.yaml model")
+    return yolo
+
+
+def network_input(photo: Path, yolo: Any) -> Tensor:
+    """Read a photo and letterbox it as `predict` would.
+
+    Args:
+        photo: Its file.
+        yolo: The `YOLO` that will get it.
+
+    Returns:
+        (1, C, H, W) pixels, from 0 to 1.
+
+    Raises:
+        InputError: If the photo cannot be read.
+    """
+    network = yolo.model
+    mode = "L" if network.yaml.get("channels") == 1 else "RGB"
+    picture = read_picture(photo, mode=mode)
+    letterbox = LetterBox(input_size(yolo), auto=True, stride=int(network.stride.max()))
+    pixels = letterbox(image=np.atleast_3d(np.asarray(picture)))  # (H, W, C)
+    image = torch.tensor(pixels).permute(2, 0, 1)
+    return image[None] / 255

@@ -24,26 +24,34 @@ from insulator_yolo.nn.fpa import anomaly_terms
 from insulator_yolo.nn.padding import content_window
 from insulator_yolo.runtime import cpu
 from insulator_yolo.runtime.loading import load_detector
-from insulator_yolo.runtime.silencing import quiet
+from insulator_yolo.runtime.overrides import only_warnings
 
 
 def draw_heatmaps(model: str | Path, photos: Iterable[str | Path], out: str | Path, conf: float = 0.25) -> list[Path]:
     """Write `<photo>_attention.jpg` for each photo, and `<photo>_anomaly.jpg` if the model has FPAs.
 
-    Attention is Ultralytics' LayerCAM for the predictions over `conf`, or for the best one if none is. The anomaly
-    map is each position's share of the anomaly score. `photos` may hold folders. No file is overwritten.
+    Attention is Ultralytics' LayerCAM. The anomaly map is each position's share of the anomaly score.
+
+    Args:
+        model: The checkpoint of a single YOLO detector.
+        photos: Photos, or folders of them.
+        out: The folder to write to. No file in it is overwritten.
+        conf: Attention explains the predictions over this score, or the best one if none is.
+
+    Returns:
+        The files that were written.
+
+    Raises:
+        InputError: If there is no photo, a file cannot be read or written, or the model is an ensemble.
     """
-    named = map(Path, [photos] if isinstance(photos, str | Path) else photos)
-    paths = [file for path in named for file in (filter(is_picture, files_in(path)) if path.is_dir() else [path])]
-    if not paths:
-        raise InputError("No photo was found to draw on")
-    for path in paths:
-        read_header(path)
+    paths = _find_photos(photos)
     yolo = load_detector(model)
     if not isinstance(yolo.model.model[-1], Detect):
         raise InputError(f"{model}: heat maps need a single YOLO model. For an ensemble, give one of its members")
-    backend, written = AutoBackend(yolo.model, verbose=False), []
+    backend = AutoBackend(yolo.model, verbose=False)
     Path(out).mkdir(parents=True, exist_ok=True)
+
+    written = []
     with cpu.threads(cpu.cores()):
         for path in paths:
             image = network_input(path, yolo)
@@ -51,22 +59,60 @@ def draw_heatmaps(model: str | Path, photos: Iterable[str | Path], out: str | Pa
             if has_fpa(yolo.model):
                 maps["anomaly"] = _anomaly(yolo.model, image)
             for kind, pixels in maps.items():
-                written.append(increment_path(Path(out, f"{path.stem}_{kind}.jpg")))
-                if not imwrite(str(written[-1]), pixels[content_window(image[0]) or np.s_[:]]):
-                    raise InputError(f"{written[-1]} could not be written")
+                file = increment_path(Path(out, f"{path.stem}_{kind}.jpg"))
+                _write_unpadded(pixels, image, file)
+                written.append(file)
     return written
 
 
+def _find_photos(photos: Iterable[str | Path]) -> list[Path]:
+    if isinstance(photos, str | Path):
+        photos = [photos]
+    paths: list[Path] = []
+    for path in map(Path, photos):
+        if path.is_dir():
+            paths += filter(is_picture, files_in(path))
+        else:
+            paths.append(path)
+    if not paths:
+        raise InputError("No photo was found to draw on")
+    for path in paths:
+        read_header(path)  # a bad file is refused before anything is written
+    return paths
+
+
+def _write_unpadded(pixels: np.ndarray, image: Tensor, file: Path) -> None:
+    window = content_window(image[0])
+    if window:
+        pixels = pixels[window]
+    if not imwrite(str(file), pixels):
+        raise InputError(f"{file} could not be written")
+
+
 def _attention(backend: Any, image: Tensor, conf: float) -> np.ndarray:
-    with TemporaryDirectory() as folder, quiet():
-        class_activation_map(backend, image, ["photo"], Path(folder), conf=conf)
-        return imread(next(Path(folder).iterdir()))
+    """The photo under its LayerCAM, in BGR. Ultralytics gives that only as a file."""
+    with TemporaryDirectory() as scratch, only_warnings():
+        folder = Path(scratch)
+        class_activation_map(backend, image, ["photo"], folder, conf=conf)
+        return imread(next(folder.iterdir()))
 
 
 @torch.no_grad()
-def _anomaly(model: Any, image: Tensor) -> np.ndarray:
-    terms = anomaly_terms(model(image)[1]["codes"], image)
-    heat = torch.stack([F.interpolate(term * (w > 0), image.shape[2:], mode="bilinear") for term, w in terms]).sum(0)
-    colours = cv2.applyColorMap((heat[0, 0] / heat.max().clamp(min=1e-12) * 255).byte().numpy(), cv2.COLORMAP_JET)
-    photo = (image[0].expand(3, -1, -1).flip(0).permute(1, 2, 0) * 255).byte().contiguous().numpy()
-    return cv2.addWeighted(colours, 0.5, photo, 0.5, 0)
+def _anomaly(network: Any, image: Tensor) -> np.ndarray:
+    """The photo under its anomaly map, in BGR."""
+    _, raw_outputs = network(image)
+    levels = []
+    for term, weights in anomaly_terms(raw_outputs["codes"], image):
+        in_picture = term * (weights > 0)
+        levels.append(F.interpolate(in_picture, image.shape[2:], mode="bilinear"))
+    heat = torch.stack(levels).sum(0)[0, 0]  # (H, W)
+    heat = heat / heat.max().clamp(min=1e-12)
+    colours = cv2.applyColorMap(_as_bytes(heat), cv2.COLORMAP_JET)
+
+    rgb = image[0].expand(3, -1, -1)  # a grey picture too
+    bgr = rgb.flip(0).permute(1, 2, 0)  # (H, W, 3)
+    return cv2.addWeighted(colours, 0.5, _as_bytes(bgr), 0.5, 0)
+
+
+def _as_bytes(shares: Tensor) -> np.ndarray:
+    return (shares * 255).byte().contiguous().numpy()

@@ -1,7 +1,6 @@
 """Any convolutional timm network as a backbone, with CBAM after each downsampling stage (AE-YOLO, section IV-A)."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from copy import deepcopy
 from typing import Any
 
@@ -15,6 +14,8 @@ from insulator_yolo.nn.padding import hide_padding_from_gates, padding_hidden
 from insulator_yolo.nn.registry import layer
 
 LEVELS = {4: 2, 8: 3, 16: 4, 32: 5}  # stride: pyramid level
+NEEDED_STRIDES = {8, 16, 32}
+FOLDING_TOLERANCE = 0.01  # of a map's largest value
 ADVICE = "Choose a convolutional network such as resnet50 or convnext_tiny"
 
 
@@ -32,21 +33,31 @@ class TimmBackbone(nn.Module):
         c1: The picture's channels.
         name: The network's name in timm.
         cbam: Whether a CBAM follows each stage and feeds the next.
+
+    Raises:
+        InputError: If timm has no such network, or it gives no maps at strides 8, 16 and 32.
     """
 
     folded: Sequence[tuple[str, str]] = ()  # the names of the convolutions and BatchNorms that are fused
 
     def __init__(self, c1: int, name: str, cbam: bool = True) -> None:
         super().__init__()
-        self.c1, self.name = c1, name
+        self.c1 = c1
+        self.name = name
         self.has_weights = False  # ImageNet's or a checkpoint's
         self._create_network()
-        stages = self.network.feature_info.get_dicts()
-        self.c2 = {LEVELS[stage["reduction"]]: stage["num_chs"] for stage in stages}
-        self.attention = nn.ModuleList(CBAM(width) for width in self.c2.values() if cbam)
-        for key in ("mean", "std"):
-            values = torch.tensor(self.network.pretrained_cfg[key])
-            self.register_buffer(key, (values if c1 == 3 else values.mean()).view(1, -1, 1, 1))
+        self.c2: dict[int, int] = {}  # the width of each pyramid level
+        self.attention = nn.ModuleList()
+        for stage in self.network.feature_info.get_dicts():
+            level = LEVELS[stage["reduction"]]
+            self.c2[level] = stage["num_chs"]
+            if cbam:
+                self.attention.append(CBAM(stage["num_chs"]))
+        for statistic in ("mean", "std"):
+            values = torch.tensor(self.network.pretrained_cfg[statistic])
+            if c1 != 3:
+                values = values.mean()
+            self.register_buffer(statistic, values.view(1, -1, 1, 1))
         self._attach_attention()
         self._check_shapes()
 
@@ -64,11 +75,7 @@ class TimmBackbone(nn.Module):
             raise InputError(
                 f"timm cannot build '{self.name}' as a backbone: {error}. {ADVICE}. timm.list_models() gives all names"
             ) from error
-        strides = [stage["reduction"] for stage in network.feature_info.info]
-        last_of = {stride: i for i, stride in enumerate(strides) if stride in LEVELS}
-        if not {8, 16, 32} <= set(last_of):
-            raise InputError(f"'{self.name}' has strides {sorted(set(strides))}, not 8, 16 and 32. {ADVICE}")
-        self.stages = list(last_of.values())
+        self.stages = self._last_stage_of_each_stride(network)
         self.network = self._timm(out_indices=self.stages)
         for module in self.network.modules():
             if type(module) is nn.BatchNorm2d:
@@ -76,43 +83,85 @@ class TimmBackbone(nn.Module):
         fold_batch_norms(self.network, self.folded)
         hide_padding_from_gates(self.network)
 
+    def _last_stage_of_each_stride(self, network: Any) -> list[int]:
+        strides = [stage["reduction"] for stage in network.feature_info.info]
+        if not NEEDED_STRIDES.issubset(strides):
+            raise InputError(f"'{self.name}' has strides {sorted(set(strides))}, not 8, 16 and 32. {ADVICE}")
+        last_stage = {}
+        for stage, stride in enumerate(strides):
+            if stride in LEVELS:
+                last_stage[stride] = stage
+        return list(last_stage.values())
+
     def _attach_attention(self) -> None:
         # timm flattens `stages.1` to `stages_1` in some families.
-        modules = {name.replace(".", "_"): module for name, module in self.network.named_modules()}
+        modules = {}
+        for name, module in self.network.named_modules():
+            modules[name.replace(".", "_")] = module
         for name, cbam in zip(self.network.feature_info.module_name(), self.attention):
-            modules[name.replace(".", "_")].register_forward_hook(_Then(cbam), prepend=True)
+            stage = modules[name.replace(".", "_")]
+            stage.register_forward_hook(_Then(cbam), prepend=True)
 
     def _check_shapes(self) -> None:
-        expected = {level: (width, 64 >> level, 96 >> level) for level, width in self.c2.items()}
+        height, width = 64, 96
+        self.eval()
         try:
             with torch.no_grad():
-                found = {level: x.shape[1:] for level, x in self.eval()(torch.zeros(1, self.c1, 64, 96)).items()}
+                pyramid = self(torch.zeros(1, self.c1, height, width))
         except RuntimeError, AssertionError:
-            found = {}
+            pyramid = {}
         self.train()
-        if found != expected:
-            raise InputError(f"'{self.name}' does not give maps at strides 8, 16 and 32 for every size. {ADVICE}")
+        for level, channels in self.c2.items():
+            stride = 2**level
+            expected = channels, height // stride, width // stride
+            if level not in pyramid or pyramid[level].shape[1:] != expected:
+                raise InputError(f"'{self.name}' does not give maps at strides 8, 16 and 32 for every size. {ADVICE}")
 
     def forward(self, images: Tensor) -> dict[int, Tensor]:
-        # In training, grey areas are augmentation, and the gates see them.
-        with nullcontext() if self.training else padding_hidden(images):
-            return dict(zip(self.c2, self.network((images - self.mean) / self.std)))  # type: ignore[operator]
+        """Compute the pyramid.
+
+        Args:
+            images: (B, C, H, W) pictures, from 0 to 1.
+
+        Returns:
+            A map for each level. Level 3 has stride 8.
+        """
+        normalised = (images - self.mean) / self.std  # type: ignore[operator]
+        if self.training:  # grey areas are augmentation here, and the gates see them
+            maps = self.network(normalised)
+        else:
+            with padding_hidden(images):
+                maps = self.network(normalised)
+        return dict(zip(self.c2, maps))
 
     def fold(self) -> None:
         """Fuse the BatchNorms, unless that changes the output, as where a convolution feeds a second layer too."""
         if self.folded:
             return
-        twin, mean = deepcopy(self).eval(), self.get_buffer("mean")
-        images = torch.linspace(0, 9999, self.c1 * 64 * 64).remainder(1).view(1, -1, 64, 64).to(mean)
+        trial = deepcopy(self).eval()
+        images = self._test_pattern()
         with torch.no_grad():
-            expected = twin(images)
-            fold_batch_norms(twin.network, pairs := foldable_pairs(twin.network, lambda: twin(images)))
-            if all((x - expected[i]).abs().max() <= 0.01 * x.abs().max() for i, x in twin(images).items()):
-                fold_batch_norms(self.network, pairs)
-                self.folded = pairs
+            before = trial(images)
+            pairs = foldable_pairs(trial.network, lambda: trial(images))
+            fold_batch_norms(trial.network, pairs)
+            after = trial(images)
+        if all(map(_nearly_equal, before.values(), after.values(), strict=True)):
+            fold_batch_norms(self.network, pairs)
+            self.folded = pairs
+
+    def _test_pattern(self) -> Tensor:
+        """A busy picture that takes no random numbers to make."""
+        side = 64
+        ramp = torch.linspace(0, 9999, self.c1 * side * side)
+        pattern = ramp.remainder(1).view(1, -1, side, side)
+        return pattern.to(self.get_buffer("mean"))
 
     def load_imagenet(self) -> None:
-        """Load timm's pretrained weights, downloading them if they are not in its cache."""
+        """Load timm's pretrained weights, downloading them if they are not in its cache.
+
+        Raises:
+            InputError: If they can be neither found nor downloaded.
+        """
         try:
             with torch.random.fork_rng(devices=[]):
                 source = self._timm(out_indices=self.stages, pretrained=True)
@@ -125,12 +174,16 @@ class TimmBackbone(nn.Module):
         self.has_weights = True
 
     def _load_from_state_dict(self, state_dict: Any, prefix: Any, *args: Any, **kwargs: Any) -> None:
-        self.has_weights |= all(f"{prefix}network.{key}" in state_dict for key in self.network.state_dict())
+        needed = {f"{prefix}network.{key}" for key in self.network.state_dict()}
+        if needed.issubset(state_dict):
+            self.has_weights = True
         super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)
 
     def __getstate__(self) -> dict:
-        modules = {name: module for name, module in self._modules.items() if name != "network"}
-        return {**vars(self), "_modules": modules, "network_state": dict(self.network.state_dict())}
+        modules = dict(self._modules)
+        del modules["network"]
+        tensors = dict(self.network.state_dict())
+        return {**vars(self), "_modules": modules, "network_state": tensors}
 
     def __setstate__(self, state: dict) -> None:
         tensors = state.pop("network_state")
@@ -144,9 +197,15 @@ class TimmBackbone(nn.Module):
 
     def __deepcopy__(self, memo: dict) -> TimmBackbone:
         """Copy the live network, which is faster than going through the stored form."""
-        copy = memo[id(self)] = object.__new__(type(self))
+        copy = object.__new__(type(self))
+        memo[id(self)] = copy
         vars(copy).update(deepcopy(vars(self), memo))
         return copy
+
+
+def _nearly_equal(before: Tensor, after: Tensor) -> bool:
+    largest_change = (after - before).abs().max()
+    return bool(largest_change <= FOLDING_TOLERANCE * after.abs().max())
 
 
 class _Then:

@@ -11,7 +11,14 @@ from insulator_yolo.nn.registry import layer, require_range
 
 
 def global_max(x: Tensor) -> Tensor:
-    """(B, C, H, W) to (B, C, 1, 1). It takes one axis at a time, since NCNN's converter drops a maximum over two."""
+    """Pool each channel to its maximum, one axis at a time, since NCNN's converter drops a maximum over two.
+
+    Args:
+        x: (B, C, H, W).
+
+    Returns:
+        (B, C, 1, 1).
+    """
     return x.amax(2, keepdim=True).amax(3, keepdim=True)
 
 
@@ -23,6 +30,9 @@ class CBAM(nn.Module):
         c1: Input and output channels.
         reduction: How many times narrower the MLP's hidden layer is.
         kernel: The side of the spatial gate's convolution.
+
+    Raises:
+        InputError: If `reduction` is not 1 to 64, or `kernel` is not positive and odd.
     """
 
     def __init__(self, c1: int, reduction: int = 16, kernel: int = 7) -> None:
@@ -38,6 +48,19 @@ class CBAM(nn.Module):
         nn.init.zeros_(self.spatial.weight)
 
     def forward(self, x: Tensor) -> Tensor:
-        hidden = self.squeeze(x.mean((2, 3), keepdim=True)).relu() + self.squeeze(global_max(x)).relu()
-        x = x * (2 * self.excite(hidden).sigmoid())
-        return x * (2 * self.spatial(torch.cat([x.mean(1, keepdim=True), x.amax(1, keepdim=True)], 1)).sigmoid())
+        """Gate a (B, C, H, W) map by channel, and then by position."""
+        x = x * self._channel_gate(x)
+        return x * self._spatial_gate(x)
+
+    def _channel_gate(self, x: Tensor) -> Tensor:
+        average = x.mean((2, 3), keepdim=True)  # (B, C, 1, 1)
+        from_average = self.squeeze(average).relu()
+        from_maximum = self.squeeze(global_max(x)).relu()
+        logits = self.excite(from_average + from_maximum)
+        return 2 * logits.sigmoid()
+
+    def _spatial_gate(self, x: Tensor) -> Tensor:
+        average = x.mean(1, keepdim=True)  # (B, 1, H, W)
+        maximum = x.amax(1, keepdim=True)
+        logits = self.spatial(torch.cat([average, maximum], 1))
+        return 2 * logits.sigmoid()

@@ -8,7 +8,15 @@ from insulator_yolo.nn.registry import layer
 
 @layer
 class Level(nn.Module):
-    """One map of a `TimmBackbone`'s pyramid: level 3, 4 or 5, at stride 8, 16 or 32."""
+    """One map of a `TimmBackbone`'s pyramid.
+
+    Args:
+        c1: The width of each of the pyramid's levels.
+        level: 3, 4 or 5, for the map at stride 8, 16 or 32.
+
+    Raises:
+        InputError: If the input is no pyramid, or lacks that level.
+    """
 
     def __init__(self, c1: dict[int, int], level: int) -> None:
         super().__init__()
@@ -20,12 +28,20 @@ class Level(nn.Module):
         self.c2 = c1[level]
 
     def forward(self, pyramid: dict[int, Tensor]) -> Tensor:
+        """Pick the map."""
         return pyramid[self.level]
 
 
 @layer
 class Sum(nn.Module):
-    """The element-wise sum of its inputs."""
+    """The element-wise sum of its inputs.
+
+    Args:
+        c1: The widths of the inputs.
+
+    Raises:
+        InputError: If there is only one input, or the widths differ.
+    """
 
     def __init__(self, c1: list[int]) -> None:
         super().__init__()
@@ -33,4 +49,6 @@ class Sum(nn.Module):
             raise InputError(f"Sum takes two or more inputs of one width, not widths {c1}. Project them with Conv rows")
 
     def forward(self, maps: list[Tensor]) -> Tensor:
-        return sum(maps[1:], maps[0])
+        """Add maps of one shape."""
+        first, *others = maps
+        return sum(others, start=first)

@@ -10,7 +10,17 @@ from insulator_yolo.errors import InputError
 
 
 def blank(class_path: str) -> object:
-    """An empty object of one of our stored classes, for the unpickler to fill."""
+    """Make an empty object of one of our stored classes, for the unpickler to fill.
+
+    Args:
+        class_path: The class's module and name, such as `insulator_yolo.nn.fpa.FPA`.
+
+    Returns:
+        An object whose constructor has not run.
+
+    Raises:
+        InputError: If this version has no such class.
+    """
     import insulator_yolo.ensemble.model
     import insulator_yolo.model  # noqa: F401
     from insulator_yolo.nn.registry import STORED

@@ -19,73 +19,7 @@ WATCHED = (
     "ultralytics.engine.exporter",
 )
 
-
 CHECKPOINT_ENTRY = "ultralytics.insulator_yolo"
-
-
-def _note_thread_count() -> None:
-    """Keep what the user has chosen so far, before Ultralytics sets its own default."""
-    import os
-
-    from insulator_yolo.runtime import cores
-
-    if torch := sys.modules.get("torch"):
-        default = 1 if os.environ.get("OMP_NUM_THREADS") == cores.UNCHOSEN else cores.cores()
-        if torch.get_num_threads() != default:
-            cores.choose(torch.get_num_threads())
-    if not os.environ.get("OMP_NUM_THREADS"):
-        os.environ["OMP_NUM_THREADS"] = cores.UNCHOSEN
-
-
-def _forget_default_thread_count() -> None:
-    """Once Ultralytics is imported, a count of 1 is most likely its own."""
-    import os
-
-    from insulator_yolo.runtime import cores
-
-    if os.environ.get("OMP_NUM_THREADS") == "1":
-        os.environ["OMP_NUM_THREADS"] = cores.UNCHOSEN
-
-
-def _checkpoint_entry_spec() -> ModuleSpec | None:
-    from importlib.util import spec_from_file_location
-    from pathlib import Path
-
-    return spec_from_file_location(CHECKPOINT_ENTRY, Path(__file__).with_name("checkpoint_entry.py"))
-
-
-def _patch(module: ModuleType) -> None:
-    from insulator_yolo.plugin import patches
-
-    patches.apply(module)
-
-
-class _Finder:
-    """Lets the other finders locate a watched module, and patches it once it has run."""
-
-    def find_spec(
-        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        if name == CHECKPOINT_ENTRY:
-            return _checkpoint_entry_spec()
-        if name not in WATCHED:
-            return None
-        later = sys.meta_path[sys.meta_path.index(self) + 1 :]
-        spec = next(filter(None, (f.find_spec(name, path, target) for f in later if hasattr(f, "find_spec"))), None)
-        if spec and spec.loader:
-            from copy import copy
-
-            execute = spec.loader.exec_module
-
-            def execute_and_patch(module: ModuleType) -> None:
-                if name == "ultralytics":
-                    _note_thread_count()
-                execute(module)
-                _patch(module)
-
-            spec.loader = copy(spec.loader)  # a zip importer, for one, serves many modules
-            spec.loader.exec_module = execute_and_patch  # type: ignore[method-assign]
-        return spec
 
 
 def install() -> None:
@@ -94,7 +28,67 @@ def install() -> None:
         return
     sys.meta_path.insert(0, _Finder())
     if "ultralytics" in sys.modules:
-        _forget_default_thread_count()
+        from insulator_yolo.plugin import thread_choice
+
+        thread_choice.forget_ultralytics_default()
     for name in WATCHED:
         if name in sys.modules:
             _patch(sys.modules[name])
+
+
+class _Finder:
+    """Lets the other finders locate a watched module, and patches it once it has run."""
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        """Answer Python's import system, for the watched modules and the checkpoint entry alone."""
+        if name == CHECKPOINT_ENTRY:
+            return _checkpoint_entry_spec()
+        if name not in WATCHED:
+            return None
+        own_place = sys.meta_path.index(self)
+        for finder in sys.meta_path[own_place + 1 :]:
+            if not hasattr(finder, "find_spec"):
+                continue
+            spec = finder.find_spec(name, path, target)
+            if spec:
+                _patch_after_running(spec)
+                return spec
+        return None
+
+
+def _checkpoint_entry_spec() -> ModuleSpec | None:
+    from importlib.util import spec_from_file_location
+    from pathlib import Path
+
+    file = Path(__file__).with_name("checkpoint_entry.py")
+    return spec_from_file_location(CHECKPOINT_ENTRY, file)
+
+
+def _patch_after_running(spec: ModuleSpec) -> None:
+    from copy import copy
+
+    from insulator_yolo.plugin import thread_choice
+
+    if not spec.loader:
+        return
+    execute = spec.loader.exec_module
+
+    def execute_and_patch(module: ModuleType) -> None:
+        if spec.name == "ultralytics":
+            thread_choice.note_before_import()
+        execute(module)
+        _patch(module)
+
+    spec.loader = copy(spec.loader)  # a zip importer, for one, serves many modules
+    spec.loader.exec_module = execute_and_patch  # type: ignore[method-assign]
+
+
+def _patch(module: ModuleType) -> None:
+    from insulator_yolo.plugin import patches, thread_choice
+
+    if module.__name__ == "ultralytics":
+        thread_choice.watch()
+    else:
+        patches.apply(module)

@@ -4,13 +4,11 @@ The stock parser cannot know our layers' widths. So each of our rows is built he
 before it give, and an `Index` row, which declares a width, stands in for it while the stock parser runs.
 """
 
-import ast
-import inspect
 from collections.abc import Callable
-from contextlib import suppress
 from copy import deepcopy
+from functools import partial
 from itertools import chain
-from typing import Any, get_origin
+from typing import Any
 
 import torch
 from torch import nn
@@ -19,131 +17,134 @@ from ultralytics.utils import LOGGER
 
 from insulator_yolo.errors import InputError
 from insulator_yolo.nn import LAYERS
+from insulator_yolo.plugin.rows import PICTURE, Row, build_row, input_rows, read_row
+
+StockParser = Callable[[list[Row]], tuple[Any, list[int]]]  # rows to their layers and the saved rows
 
 
 def parse(stock: Callable, cfg: dict, ch: int, verbose: bool = True) -> tuple[nn.Sequential, list[int]]:
-    """As `ultralytics.nn.tasks.parse_model`, which is passed as `stock`."""
-    rows = deepcopy(cfg["backbone"] + cfg["head"])
-    name = cfg.get("yaml_file", "Model YAML")
-    if any(isinstance(value, str) for value in (cfg.get("nc"), *chain(*(cfg.get("scales") or {}).values()))):
-        raise InputError(f"{name}: `nc` and `scales` must hold numbers, without quotes")
-    if cfg.get("scales") and not cfg.get("scale"):
-        cfg = {**cfg, "scale": next(iter(cfg["scales"]))}
-        if len(cfg["scales"]) > 1:
-            LOGGER.warning(f"no model scale passed. Assuming scale='{cfg['scale']}'.")
-    if cfg.get("scales") and cfg["scale"] not in list(cfg["scales"]):
-        known = ", ".join(map(str, cfg["scales"]))
-        raise InputError(f"{name}: its name or `scale` asks for '{cfg['scale']}', but `scales` has only {known}")
+    """Build a model's layers, as `ultralytics.nn.tasks.parse_model` does.
 
-    def stock_parse(some_rows: list) -> tuple[nn.Sequential, list[int]]:
-        return stock({**cfg, "backbone": deepcopy(some_rows), "head": []}, ch, verbose=False)
+    Args:
+        stock: That function.
+        cfg: The content of the model's YAML.
+        ch: The picture's channels.
+        verbose: Whether to log a table of the rows.
 
-    plain, ours, widths = list(rows), {}, {-1: ch}  # widths: of the picture and of our rows
+    Returns:
+        A module for each row, and the numbers of the rows whose outputs later ones need.
+
+    Raises:
+        InputError: If the YAML has a mistake. The message names the file and the row.
+    """
+    cfg = _with_scale(cfg)
+    stock_parse = partial(_parse_stock_rows, stock, cfg, ch)
     default_act = Conv.default_act
     try:
-        if cfg.get("activation"):
-            Conv.default_act = stock_parse([[-1, 1, "Conv", [8]]])[0][0].act
-        for i, row in enumerate(rows):
-            try:
-                _check_form(row)
-                if row[2] not in LAYERS:
-                    continue
-                inputs = _input_rows(row, i, LAYERS[row[2]])
-                c1, repeats = _measure(stock_parse, plain[:i], inputs, row[1], widths)
-                ours[i], widths[i] = _build(LAYERS[row[2]], c1, repeats, row[3], cfg)
-            except InputError as error:
-                raise InputError(f"{name}, row {i} {row}: {error}") from error
-            plain[i] = [inputs[0] if len(inputs) == 1 and i else -1, 1, "Index", [widths[i], 0]]
+        if cfg.get("activation"):  # our layers use it too, and the stock parser knows how to read it
+            probe, _ = stock_parse([Row(-1, 1, "Conv", [8])])
+            Conv.default_act = probe[0].act
+        rows, stock_rows, our_modules = _build_our_rows(stock_parse, cfg, ch)
     finally:
         Conv.default_act = default_act
 
-    layers, saved = stock_parse(plain)
-    for i, module in ours.items():
-        kind = LAYERS[rows[i][2]]
-        size = sum(p.numel() for p in module.parameters())
-        vars(module).update(i=i, f=rows[i][0], type=f"{kind.__module__}.{kind.__name__}", np=size)
-        layers[i] = module
-        saved += [source % i for source in _as_list(rows[i][0]) if source != -1]
+    layers, saved = stock_parse(stock_rows)
+    for index, module in our_modules.items():
+        row = rows[index]
+        _label(module, index, row)
+        layers[index] = module
+        saved += [source % index for source in row.sources if source != -1]
     if verbose:
-        LOGGER.info(f"\n{'':>3}{'from':>20}{'n':>3}{'params':>10}  {'module':<45}arguments")
-        for (source, repeats, _, args), m in zip(rows, layers):
-            LOGGER.info(f"{m.i:>3}{source!s:>20}{repeats:>3}{m.np:>10}  {m.type:<45}{args}")
+        _log_table(rows, layers)
     return layers, sorted(set(saved))
 
 
-def _as_list(value: Any) -> list:
-    return value if isinstance(value, list) else [value]
+def _file_name(cfg: dict) -> str:
+    return cfg.get("yaml_file", "Model YAML")
 
 
-def _check_form(row: list) -> None:
-    if len(row) != 4 or not isinstance(row[3], list):
-        raise InputError("write it as [from, repeats, module, [arguments]]")
-    if not all(isinstance(number, int) for number in (*_as_list(row[0]), row[1])):
-        raise InputError("`from` and `repeats` must be whole numbers, without quotes")
+def _with_scale(cfg: dict) -> dict:
+    """The YAML with its `scale` checked, or set to the first of its `scales`."""
+    scales = cfg.get("scales") or {}
+    numbers = [cfg.get("nc"), *chain(*scales.values())]
+    if any(isinstance(number, str) for number in numbers):
+        raise InputError(f"{_file_name(cfg)}: `nc` and `scales` must hold numbers, without quotes")
+    if not scales:
+        return cfg
+    known = list(scales)
+    scale = cfg.get("scale")
+    if not scale:
+        scale = known[0]
+        if len(known) > 1:
+            LOGGER.warning(f"no model scale passed. Assuming scale='{scale}'.")
+    if scale not in known:
+        listed = ", ".join(map(str, known))
+        raise InputError(f"{_file_name(cfg)}: its name or `scale` asks for '{scale}', but `scales` has only {listed}")
+    return {**cfg, "scale": scale}
 
 
-def _input_rows(row: list, i: int, kind: type) -> list[int]:
-    """The rows that feed row `i`, counted from 0. The picture is -1."""
-    if isinstance(row[0], list) and _first_parameter(kind).annotation is int:
-        raise InputError(f"{row[2]} takes one input, so write `from` as a number such as -1, not as a list")
-    if not isinstance(row[0], list) and _first_parameter(kind).annotation == list[int]:
-        raise InputError(f"{row[2]} takes several inputs, so write `from` as a list such as [-1, 6]")
-    sources = _as_list(row[0])
-    if not sources or not all(-i <= s < i or s == -1 for s in sources):
-        raise InputError(f"`from` must name rows before this one, 0 to {i - 1}, or -1 for the last of them")
-    return [s + i if s < 0 else s for s in sources]
+def _parse_stock_rows(stock: Callable, cfg: dict, ch: int, rows: list[Row]) -> tuple[nn.Sequential, list[int]]:
+    """Have Ultralytics build these rows, under the YAML's other keys."""
+    backbone = deepcopy([list(row) for row in rows])
+    return stock({**cfg, "backbone": backbone, "head": []}, ch, verbose=False)
 
 
-def _first_parameter(kind: type) -> inspect.Parameter:
-    return next(iter(inspect.signature(kind).parameters.values()))
+def _build_our_rows(stock_parse: StockParser, cfg: dict, ch: int) -> tuple[list[Row], list[Row], dict[int, nn.Module]]:
+    """All the rows, the same with stand-ins for ours, and our modules by row number."""
+    rows = []
+    stock_rows: list[Row] = []
+    modules = {}
+    widths = {PICTURE: ch}  # of the picture and of our rows
+    for index, written in enumerate(deepcopy(cfg["backbone"] + cfg["head"])):
+        try:
+            row = read_row(written)
+            rows.append(row)
+            if row.module not in LAYERS:
+                stock_rows.append(row)
+                continue
+            inputs = input_rows(row, index)
+            input_widths = _measure_widths(stock_parse, stock_rows, inputs, widths)
+            repeats = _scaled_repeats(stock_parse, row.repeats)
+            modules[index], widths[index] = build_row(row, input_widths, repeats, cfg)
+        except InputError as error:
+            raise InputError(f"{_file_name(cfg)}, row {index} {written}: {error}") from error
+        source = inputs[0] if len(inputs) == 1 else -1
+        stock_rows.append(Row(source, 1, "Index", [widths[index], 0]))
+    return rows, stock_rows, modules
 
 
-def _measure(stock_parse: Callable, before: list, inputs: list[int], repeats: int, known: dict) -> tuple[list, int]:
-    """The widths of a row's inputs and its repeats at this scale, read from probe rows that hold no weights."""
-    unknown = [row for row in inputs if row not in known]
-    probes = [[-1, repeats, "nn.Identity", []]]
+def _measure_widths(stock_parse: StockParser, earlier: list[Row], inputs: list[int], known: dict) -> list:
+    """The widths of a row's inputs. Those of stock rows are read from a `Detect` probe that holds no weights."""
+    widths = dict(known)
+    unknown = [index for index in inputs if index not in known]
     if unknown:  # a Detect row also settles `Detect.legacy`, which our heads inherit
-        probes.append([unknown, 1, "Detect", [1]])
-    with torch.device("meta"):
-        built = stock_parse([*before, *probes] if unknown else probes)[0][-len(probes) :]
-    found = {row: branch[0].conv.in_channels for row, branch in zip(unknown, built[-1].cv2)} if unknown else {}
-    return [{**known, **found}[row] for row in inputs], len(built[0]) if isinstance(built[0], nn.Sequential) else 1
+        with torch.device("meta"):
+            layers, _ = stock_parse([*earlier, Row(unknown, 1, "Detect", [1])])
+        for index, branch in zip(unknown, layers[-1].cv2):
+            widths[index] = branch[0].conv.in_channels
+    return [widths[index] for index in inputs]
 
 
-def _build(kind: type, inputs: list, repeats: int, args: list, cfg: dict) -> tuple[nn.Module, Any]:
-    """A row's module and its output width."""
-    first, *parameters = inspect.signature(kind).parameters.values()
-    several = first.annotation == list[int]
-    if first.annotation in (int, list[int]) and not all(isinstance(width, int) for width in inputs):
-        raise InputError("its input is a whole pyramid, so pick one map of it with a Level row first")
-    if several and repeats > 1:
-        raise InputError(f"{kind.__name__} joins several inputs and cannot repeat, so set repeats to 1")
-    positional = [p for p in parameters if p.kind != p.KEYWORD_ONLY]
-    keywords = {p.name: cfg[p.name] for p in parameters if p.kind == p.KEYWORD_ONLY and p.name in cfg}
-    values = _check_arguments(kind.__name__, positional, [_evaluate(arg, cfg) for arg in args])
-    width, modules = inputs if several else inputs[0], []
-    for _ in range(repeats):
-        modules.append(kind(width, *values, **keywords))
-        width = getattr(modules[-1], "c2", _as_list(width)[0])
-    return nn.Sequential(*modules) if repeats > 1 else modules[0], width
+def _scaled_repeats(stock_parse: StockParser, repeats: int) -> int:
+    """How often a row repeats at the YAML's scale."""
+    layers, _ = stock_parse([Row(-1, repeats, "nn.Identity", [])])
+    probe = layers[0]
+    return len(probe) if isinstance(probe, nn.Sequential) else 1
 
 
-def _evaluate(arg: Any, cfg: dict) -> Any:
-    if arg in ("nc", "anchors") and arg in cfg:
-        return cfg[arg]
-    if isinstance(arg, str):
-        with suppress(ValueError, SyntaxError):  # YAML reads 1e-2 and None as text
-            return ast.literal_eval(arg)
-    return arg
+def _label(module: Any, index: int, row: Row) -> None:
+    """Note on a module what the stock parser notes on each of its own."""
+    layer_class = LAYERS[row.module]
+    vars(module).update(
+        i=index,
+        f=row.source,
+        type=f"{layer_class.__module__}.{layer_class.__name__}",
+        np=sum(parameter.numel() for parameter in module.parameters()),
+    )
 
 
-def _check_arguments(name: str, parameters: list[inspect.Parameter], values: list) -> list:
-    usage = ", ".join(p.name if p.default is p.empty else f"{p.name}={p.default}" for p in parameters)
-    usage = f"{name} takes [{usage}], and channel counts are inferred"
-    if not sum(p.default is p.empty for p in parameters) <= len(values) <= len(parameters):
-        raise InputError(f"it has {len(values)} arguments, but {usage}")
-    for parameter, value in zip(parameters, values):
-        kind = get_origin(parameter.annotation) or parameter.annotation
-        if kind in (int, float, bool, str, list) and type(value) not in ((int, float) if kind is float else (kind,)):
-            raise InputError(f"{parameter.name} must be of type {kind.__name__}, not {value!r}. {usage}")
-    return values
+def _log_table(rows: list[Row], layers: nn.Sequential) -> None:
+    line = "{:>3}{!s:>20}{:>3}{:>10}  {:<45}{}"
+    LOGGER.info("\n" + line.format("", "from", "n", "params", "module", "arguments"))
+    for row, module in zip(rows, layers):
+        LOGGER.info(line.format(module.i, row.source, row.repeats, module.np, module.type, row.arguments))

@@ -13,12 +13,17 @@ from typing import Any
 from insulator_yolo.errors import InputError, missing
 from insulator_yolo.files.shipped import shipped_file, user_or_shipped
 from insulator_yolo.plugin import compatibility
-from insulator_yolo.runtime.replacing import replaced
+from insulator_yolo.plugin.compatibility import is_our_model, is_our_yaml
+
+# Finding and building models
 
 
 def _own_or_shipped(file: Any) -> Any:
     """Any name but one of ours stays exactly as it was given."""
-    return str(user_or_shipped(file)) if str(file).endswith((".yaml", ".pt")) and shipped_file(str(file)) else file
+    name = str(file)
+    if name.endswith((".yaml", ".pt")) and shipped_file(name):
+        return str(user_or_shipped(file))
+    return file
 
 
 def _find_shipped_file(stock: Callable, file: Any, *args: Any, **kwargs: Any) -> Any:
@@ -28,17 +33,20 @@ def _find_shipped_file(stock: Callable, file: Any, *args: Any, **kwargs: Any) ->
 def _keep_scale_key(stock: Callable, path: Any) -> dict:
     """Ultralytics overwrites a YAML's `scale` with the file name's, even where the name gives none."""
     cfg = stock(path)
-    if not cfg.get("scale") and compatibility.is_our_yaml(cfg):
-        from ultralytics.utils import YAML
-        from ultralytics.utils.checks import check_yaml
+    if cfg.get("scale") or not is_our_yaml(cfg):
+        return cfg
+    from ultralytics.utils import YAML
+    from ultralytics.utils.checks import check_yaml
 
-        if file := check_yaml(path, hard=False):
-            cfg["scale"] = YAML.load(file).get("scale") or ""
+    file = check_yaml(path, hard=False)
+    if file:
+        cfg["scale"] = YAML.load(file).get("scale") or ""
     return cfg
 
 
 def _parse_our_layers(stock: Callable, d: dict, *args: Any, **kwargs: Any) -> Any:
-    if not compatibility.is_our_yaml(d):
+    """`d` is Ultralytics' name for the YAML's content."""
+    if not is_our_yaml(d):
         return stock(d, *args, **kwargs)
     compatibility.check(stock, MISSING)
     from insulator_yolo.plugin.parser import parse
@@ -48,7 +56,7 @@ def _parse_our_layers(stock: Callable, d: dict, *args: Any, **kwargs: Any) -> An
 
 def _become_detector(stock: Callable, model: Any, *args: Any, **kwargs: Any) -> None:
     stock(model, *args, **kwargs)
-    if compatibility.is_our_yaml(model.yaml):
+    if is_our_yaml(model.yaml):
         from insulator_yolo.model import adopt
 
         adopt(model)
@@ -59,26 +67,34 @@ def _open_checkpoint(stock: Callable, weight: Any, *args: Any, **kwargs: Any) ->
     with suppress(ImportError):  # stock checkpoints must open in an Ultralytics that our classes do not fit
         import insulator_yolo.ensemble.model
         import insulator_yolo.model  # noqa: F401
-    checkpoint, file = stock(found := _own_or_shipped(weight), *args, **kwargs)
-    return checkpoint, file if str(found) == str(weight) else weight  # so that exports land here, not in the package
+    found = _own_or_shipped(weight)
+    checkpoint, file = stock(found, *args, **kwargs)
+    if str(found) != str(weight):
+        file = weight  # so that exports land here, not in the package
+    return checkpoint, file
+
+
+# Training and predicting
 
 
 def _choose_trainer_and_validator(stock: Callable, yolo: Any, key: str) -> Any:
-    if key not in ("trainer", "validator") or yolo.task != "detect" or not compatibility.is_our_model(yolo.model):
+    we_have_one = key in ("trainer", "validator") and yolo.task == "detect"
+    if not (we_have_one and is_our_model(yolo.model)):
         return stock(yolo, key)
     from insulator_yolo.training.trainer import Trainer
     from insulator_yolo.training.validator import Validator
 
     if key == "trainer":
         return Trainer
-    usual = stock(yolo, key)
-    return Validator if issubclass(Validator, usual) else usual
+    stock_validator = stock(yolo, key)
+    return Validator if issubclass(Validator, stock_validator) else stock_validator
 
 
 def _mark_untrained(stock: Callable, yolo: Any, *args: Any, **kwargs: Any) -> Any:
     """Tuning, and training on several datasets, pass a YAML's random weights on as if they were a checkpoint."""
     model = yolo.model
-    if yolo.ckpt or isinstance(model, str | PathLike) or not compatibility.is_our_model(model):
+    is_from_file = yolo.ckpt or isinstance(model, str | PathLike)
+    if is_from_file or not is_our_model(model):
         return stock(yolo, *args, **kwargs)
     model.untrained = True
     try:
@@ -88,82 +104,88 @@ def _mark_untrained(stock: Callable, yolo: Any, *args: Any, **kwargs: Any) -> An
 
 
 def _keep_pictures(stock: Callable, yolo: Any, *args: Any, **kwargs: Any) -> Any:
-    if not compatibility.is_our_model(yolo.model):
+    if not is_our_model(yolo.model):
         return stock(yolo, *args, **kwargs)
-    from insulator_yolo.runtime.picture_guard import keep_pictures
+    from insulator_yolo.runtime.overrides import keep_pictures
 
     with keep_pictures():
         return stock(yolo, *args, **kwargs)
 
 
 def _refuse_ensembles(stock: Callable, yolo: Any, *args: Any, **kwargs: Any) -> Any:
-    if members := getattr(yolo.model, "member_files", None):
+    members = getattr(yolo.model, "member_files", None)
+    if members:
+        verb = stock.__name__
         raise InputError(
-            f"{yolo.model_name} is an ensemble, whose fusion runs in Python, so it cannot {stock.__name__}. "
-            f"Its members can be {stock.__name__}ed instead: {', '.join(members)}"
+            f"{yolo.model_name} is an ensemble, whose fusion runs in Python, so it cannot {verb}. "
+            f"Its members can be {verb}ed instead: {', '.join(members)}"
         )
     return stock(yolo, *args, **kwargs)
+
+
+def _load_imagenet(stock: Callable, trainer: Any) -> Any:
+    """Every trainer passes here once, with the model that it will train and any checkpoint already loaded."""
+    checkpoint = stock(trainer)
+    if trainer.args.pretrained is False or not is_our_model(trainer.model):
+        return checkpoint
+    from insulator_yolo.nn.backbone import TimmBackbone
+
+    for module in trainer.model.modules():
+        if isinstance(module, TimmBackbone) and not module.has_weights:
+            module.load_imagenet()
+    return checkpoint
 
 
 def _predict_fast(stock: Callable, backend: Any, *args: Any, **kwargs: Any) -> None:
     """Predictors and validators give their backend a copy of the model, which nothing trains afterwards."""
     stock(backend, *args, **kwargs)
-    if backend.device.type == "cpu" and compatibility.is_our_model(backend.model):
+    if backend.device.type == "cpu" and is_our_model(backend.model):
         from insulator_yolo.runtime import cpu, packed
 
         packed.pack(backend.model)
         cpu.suit_inference()
 
 
+# Exporting
+
+
 def _name_missing_extra(stock: Callable, exporter: Any, model: Any = None) -> Any:
     try:
         return stock(exporter, model)
     except ModuleNotFoundError as error:
-        if compatibility.is_our_model(model):
+        if is_our_model(model):
             raise missing(error.name) from error
         raise
 
 
 def _export_openvino(stock: Callable, exporter: Any, *args: Any, **kwargs: Any) -> Any:
     """A stock model takes our route only where Ultralytics' own cannot run, so that `inspect` is fast with any."""
-    from insulator_yolo.runtime import export
+    from insulator_yolo.runtime import export, overrides
 
-    if export.HAS_TORCHSCRIPT and not compatibility.is_our_model(exporter.model):
+    if export.HAS_TORCHSCRIPT and not is_our_model(exporter.model):
         return stock(exporter, *args, **kwargs)
-    with replaced("ultralytics.utils.export.openvino", "torch2openvino", export.to_openvino):
+    with overrides.replaced("ultralytics.utils.export.openvino", "torch2openvino", export.to_openvino):
         return stock(exporter, *args, **kwargs)
 
 
 def _export_ncnn(stock: Callable, exporter: Any, *args: Any, **kwargs: Any) -> Any:
-    if not compatibility.is_our_model(exporter.model):
+    if not is_our_model(exporter.model):
         return stock(exporter, *args, **kwargs)
-    from insulator_yolo.runtime import export
+    from insulator_yolo.runtime import export, overrides
 
-    with replaced("ultralytics.utils.export.ncnn", "torch2ncnn", export.to_ncnn):
+    with overrides.replaced("ultralytics.utils.export.ncnn", "torch2ncnn", export.to_ncnn):
         return stock(exporter, *args, **kwargs)
 
 
 def _export_torchscript(stock: Callable, exporter: Any, *args: Any, **kwargs: Any) -> Any:
     from insulator_yolo.runtime import export
 
-    if not export.HAS_TORCHSCRIPT and compatibility.is_our_model(exporter.model):
+    if not export.HAS_TORCHSCRIPT and is_our_model(exporter.model):
         raise InputError(
             "TorchScript export needs a PyTorch before 2.16, which removed it. "
             "Run pip install 'torch<2.16' torchvision, or use format=onnx"
         )
     return stock(exporter, *args, **kwargs)
-
-
-def _load_imagenet(stock: Callable, trainer: Any) -> Any:
-    """Every trainer passes here once, with the model that it will train and any checkpoint already loaded."""
-    checkpoint = stock(trainer)
-    if trainer.args.pretrained is not False and compatibility.is_our_model(trainer.model):
-        from insulator_yolo.nn.backbone import TimmBackbone
-
-        for backbone in trainer.model.modules():
-            if isinstance(backbone, TimmBackbone) and not backbone.has_weights:
-                backbone.load_imagenet()
-    return checkpoint
 
 
 PATCHES: dict[str, list[tuple[str, Callable]]] = {
@@ -207,15 +229,17 @@ def _wrap(stock: Callable, wrapper: Callable) -> Callable:
 
 
 def apply(module: ModuleType) -> None:
-    """Wrap the listed functions of one Ultralytics module."""
-    if module.__name__ == "ultralytics":
-        from insulator_yolo.plugin import thread_choice
+    """Wrap the listed functions of one Ultralytics module, and note in `MISSING` those that it lacks.
 
-        return thread_choice.watch()
+    Args:
+        module: A module in `PATCHES` that has just run.
+    """
     for path, wrapper in PATCHES[module.__name__]:
-        *owners, name = path.split(".")
+        *owner_names, name = path.split(".")
         try:
-            owner = reduce(getattr, owners, module)
-            setattr(owner, name, _wrap(getattr(owner, name), wrapper))
+            owner = reduce(getattr, owner_names, module)
+            stock = getattr(owner, name)
         except AttributeError:
             MISSING.append(f"{module.__name__}.{path}")
+        else:
+            setattr(owner, name, _wrap(stock, wrapper))

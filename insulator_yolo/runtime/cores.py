@@ -12,15 +12,20 @@ _chosen: int | None = None
 
 
 def choose(count: int) -> None:
-    """Record a thread count that the user has set in this process."""
+    """Record a thread count that the user has set in this process.
+
+    Args:
+        count: The most that `cores` gives from now on.
+    """
     global _chosen
     _chosen = count
 
 
 def cores() -> int:
-    """The physical cores that this process may use, or fewer if the user or Ray says so."""
+    """Count the physical cores that this process may use, or fewer if the user or Ray says so."""
     limit = _chosen or _from_environment() or _from_ray()
-    return min(limit, _physical_cores()) if limit else _physical_cores()
+    physical = _physical_cores()
+    return min(limit, physical) if limit else physical
 
 
 @cache
@@ -47,4 +52,5 @@ def _from_ray() -> int | None:
     context = ray.get_runtime_context()
     if context.worker.mode != ray.WORKER_MODE:
         return None
-    return max(int(context.get_assigned_resources().get("CPU", 1)), 1)
+    assigned = context.get_assigned_resources().get("CPU", 1)
+    return max(int(assigned), 1)

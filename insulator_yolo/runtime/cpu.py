@@ -3,6 +3,7 @@
 import ctypes
 import os
 import platform
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -12,17 +13,29 @@ import torch
 
 from insulator_yolo.runtime.cores import cores
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX = -1, -3, -4  # from glibc's malloc.h
+# The options of `mallopt`, from glibc's malloc.h.
+M_TRIM_THRESHOLD = -1
+M_MMAP_THRESHOLD = -3
+M_MMAP_MAX = -4
+
+NEVER_TRIM = -1
+DEFAULT_MMAP_MAX = 65536
+LARGEST_REUSED_BLOCK = 32 << 20  # bytes, the most that glibc allows
+MEMORY_KEPT = 256 << 20
 
 
 def has_native_bf16() -> bool:
-    """Without these instructions bf16 is emulated, and far slower than fp32."""
+    """Tell whether the CPU has bf16 instructions. Without them bf16 is emulated, and far slower than fp32."""
     return torch.cpu._is_avx512_bf16_supported()
 
 
 @contextmanager
 def threads(count: int) -> Iterator[None]:
-    """Run PyTorch on this many threads."""
+    """Run PyTorch on a number of threads inside this block.
+
+    Args:
+        count: That number.
+    """
     before = torch.get_num_threads()
     torch.set_num_threads(count)
     try:
@@ -38,16 +51,16 @@ def reuse_memory() -> Iterator[None]:
     glibc hands each large tensor back to the kernel, which must then map and zero its pages again. That is a large
     part of a training step. Other C libraries are left alone.
     """
-    if platform.libc_ver()[0] != "glibc":
+    libc = _glibc()
+    if libc is None:
         yield
         return
-    libc = ctypes.CDLL(None)
     libc.mallopt(M_MMAP_MAX, 0)
-    libc.mallopt(M_TRIM_THRESHOLD, -1)
+    libc.mallopt(M_TRIM_THRESHOLD, NEVER_TRIM)
     try:
         yield
     finally:
-        libc.mallopt(M_MMAP_MAX, 65536)
+        libc.mallopt(M_MMAP_MAX, DEFAULT_MMAP_MAX)
         _keep_some_memory()
         libc.malloc_trim(0)
 
@@ -59,13 +72,29 @@ def suit_inference() -> None:
 
 
 def _keep_some_memory() -> None:
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 32 << 20)  # the most that it allows
-        ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 256 << 20)
+    libc = _glibc()
+    if libc is not None:
+        libc.mallopt(M_MMAP_THRESHOLD, LARGEST_REUSED_BLOCK)
+        libc.mallopt(M_TRIM_THRESHOLD, MEMORY_KEPT)
+
+
+def _glibc() -> ctypes.CDLL | None:
+    """The C library, or None on Windows, on macOS, and on a Linux that has another one."""
+    if sys.platform != "linux":
+        return None
+    name, _version = platform.libc_ver()
+    return ctypes.CDLL(None) if name == "glibc" else None
 
 
 def run_side_by_side[T](jobs: Sequence[Callable[[], T]]) -> list[T]:
-    """The results of inference jobs that share the cores. A small network cannot keep several cores busy by itself."""
+    """Run inference jobs that share the cores. A small network cannot keep several cores busy by itself.
+
+    Args:
+        jobs: One or more functions, each of which runs in PyTorch's inference mode.
+
+    Returns:
+        Their results, in the order of the jobs.
+    """
     workers = min(cores(), len(jobs))
 
     def run(job: Callable[[], T]) -> T:
@@ -73,8 +102,9 @@ def run_side_by_side[T](jobs: Sequence[Callable[[], T]]) -> list[T]:
         with torch.inference_mode():
             return job()
 
+    pool = _pool(workers, os.getpid())
     with threads(cores()):
-        return list(_pool(workers, os.getpid()).map(run, jobs))
+        return list(pool.map(run, jobs))
 
 
 @cache

@@ -27,17 +27,23 @@ from insulator_yolo.nn.mlla import MLLA
 HAS_TORCHSCRIPT = hasattr(torch.jit, "trace")
 OPSET = 17  # from 18 on, NCNN's converter drops every maximum and minimum
 ANY_SIZE = {"images": {0: "batch", 2: "height", 3: "width"}}
+NCNN_FILES = ("model.ncnn.param", "model.ncnn.bin", "model_ncnn.py")
+BOX_TOLERANCE = 1  # the mean error in pixels that a sound NCNN export stays under
+SCORE_TOLERANCE = 0.1  # and the largest error of a score
 
 # In a process of its own, because NCNN crashes on some graphs.
 RUN_NCNN = """
 import sys, ncnn, numpy
-image = numpy.frombuffer(sys.stdin.buffer.read(), "float32").reshape([*map(int, sys.argv[2:])]).copy()
+stem, *sides = sys.argv[1:]
+pixels = numpy.frombuffer(sys.stdin.buffer.read(), "float32")
+image = pixels.reshape([int(side) for side in sides]).copy()
 net = ncnn.Net()
-net.load_param(sys.argv[1] + ".param")
-net.load_model(sys.argv[1] + ".bin")
-with net.create_extractor() as run:
-    run.input("in0", ncnn.Mat(image))
-    sys.stdout.buffer.write(numpy.array(run.extract("out0")[1]).tobytes())
+net.load_param(stem + ".param")
+net.load_model(stem + ".bin")
+with net.create_extractor() as extractor:
+    extractor.input("in0", ncnn.Mat(image))
+    _, output = extractor.extract("out0")
+    sys.stdout.buffer.write(numpy.array(output).tobytes())
 """
 
 
@@ -56,7 +62,18 @@ def _as_onnx(model: nn.Module, example: Tensor, dynamic: bool) -> Iterator[Path]
 def to_openvino(
     model: nn.Module, im: Tensor, dynamic: bool, calibration_dataset: Any, int8_detect: bool, **_: Any
 ) -> Any:
-    """The OpenVINO model, in INT8 if there are pictures to calibrate it on."""
+    """Convert a model for OpenVINO.
+
+    Args:
+        model: The network, set up for export.
+        im: An example of its input.
+        dynamic: Whether the export takes any batch and picture size.
+        calibration_dataset: An `nncf.Dataset` for INT8, or None for no quantisation.
+        int8_detect: Whether it has a detection head, whose arithmetic must stay in floating point.
+
+    Returns:
+        The `openvino.Model`.
+    """
     import openvino as ov
 
     with _as_onnx(model, im, dynamic) as file:
@@ -66,26 +83,54 @@ def to_openvino(
 
     import nncf
 
+    ignored = nncf.Scope(names=_kept_in_float(converted)) if int8_detect else None
     return nncf.quantize(
         converted,
         calibration_dataset,
         preset=nncf.QuantizationPreset.MIXED,
         subset_size=calibration_dataset.get_length(),
-        ignored_scope=nncf.Scope(names=_kept_in_float(converted)) if int8_detect else None,
+        ignored_scope=ignored,
     )
 
 
 def _kept_in_float(model: Any) -> list[str]:
     """The gates and the head's own arithmetic. Pixels and scores share its tensors, and no 8-bit scale fits both."""
-    steps = model.get_ordered_ops()
-    sigmoids = [step.get_friendly_name() for step in steps if step.get_type_name() == "Sigmoid"]
-    head = sigmoids[-1].rpartition("/")[0]  # a step is named like /model.23/Sigmoid
-    names = [step.get_friendly_name() for step in steps if step.get_type_name() != "Constant"]
-    return sigmoids + [name for name in names if name.rpartition("/")[0] == head or name.startswith(f"{head}/dfl/")]
+    sigmoids = []
+    computing_steps = []
+    for step in model.get_ordered_ops():
+        name = step.get_friendly_name()  # such as /model.23/Sigmoid
+        if step.get_type_name() == "Sigmoid":
+            sigmoids.append(name)
+        if step.get_type_name() != "Constant":
+            computing_steps.append(name)
+    head = _module_of(sigmoids[-1])
+    kept = list(sigmoids)
+    for name in computing_steps:
+        if _module_of(name) == head or name.startswith(f"{head}/dfl/"):
+            kept.append(name)
+    return kept
+
+
+def _module_of(step_name: str) -> str:
+    return step_name.rpartition("/")[0]
 
 
 def to_ncnn(model: nn.Module, im: Tensor, output_dir: str, quantize: int | None, metadata: dict, **_: Any) -> str:
-    """Write the NCNN folder. The converter reports success even when it misreads a layer, so its result is checked."""
+    """Write a model for NCNN. The converter reports success even when it misreads a layer, so its result is checked.
+
+    Args:
+        model: The network, set up for export.
+        im: An example of its input, whose size the export is fixed to.
+        output_dir: The folder to write.
+        quantize: 16 for weights in fp16.
+        metadata: What Ultralytics needs to open the export.
+
+    Returns:
+        The folder.
+
+    Raises:
+        InputError: If the model cannot be converted, or gives other boxes afterwards.
+    """
     import ncnn  # noqa: F401  # the check needs it, and its absence should not look like a faulty export
     import pnnx
 
@@ -94,27 +139,45 @@ def to_ncnn(model: nn.Module, im: Tensor, output_dir: str, quantize: int | None,
             module.fixed_size = True
     with _as_onnx(model, im, dynamic=False) as file:
         scratch = file.parent
-        command = [pnnx.EXEC_PATH, file.name, f"fp16={int(quantize == 16)}"]
-        failed = subprocess.run(command, cwd=scratch, capture_output=True).returncode
-        if fault := "its converter cannot read it" if failed else _ncnn_fault(scratch, model, im):
+        fp16 = int(quantize == 16)
+        command = [pnnx.EXEC_PATH, file.name, f"fp16={fp16}"]
+        conversion = subprocess.run(command, cwd=scratch, capture_output=True)
+        fault = "its converter cannot read it" if conversion.returncode else _ncnn_fault(scratch, model, im)
+        if fault:
             raise InputError(f"This model cannot be exported to NCNN: {fault}. Use format=onnx, which also runs on ARM")
-        Path(output_dir).mkdir(parents=True, exist_ok=True)
-        for name in ("model.ncnn.param", "model.ncnn.bin", "model_ncnn.py"):
-            shutil.copy(scratch / name, output_dir)
-    YAML.save(Path(output_dir, "metadata.yaml"), metadata)
-    return str(Path(output_dir))
+        folder = Path(output_dir)
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in NCNN_FILES:
+            shutil.copy(scratch / name, folder)
+    YAML.save(folder / "metadata.yaml", metadata)
+    return str(folder)
 
 
 def _ncnn_fault(folder: Path, model: nn.Module, example: Tensor) -> str | None:
     """Why the converted model does not give PyTorch's output, or None if it does."""
-    noise = torch.rand(1, example.shape[1], 24, 24, generator=torch.Generator().manual_seed(0))
-    image = F.interpolate(noise, example.shape[2:], mode="bilinear")
+    image = _smooth_noise(example)
     with torch.no_grad():
-        expected = model(image.to(example.device))[0].cpu().numpy()
-    command = [sys.executable, "-c", RUN_NCNN, str(folder / "model.ncnn"), *map(str, image.shape[1:])]
+        output = model(image.to(example.device))
+    expected = output[0].cpu().numpy()  # (4 + classes, anchors)
+
+    sides = map(str, image.shape[1:])
+    command = [sys.executable, "-c", RUN_NCNN, str(folder / "model.ncnn"), *sides]
     run = subprocess.run(command, input=image.numpy().tobytes(), capture_output=True)
     if run.returncode or len(run.stdout) != expected.nbytes:
-        first_error = run.stderr.decode(errors="replace").partition("\n")[0]
+        errors = run.stderr.decode(errors="replace")
+        first_error = errors.partition("\n")[0]
         return f"NCNN fails to run it ({first_error or 'it crashes'})"
-    error = np.abs(np.frombuffer(run.stdout, np.float32).reshape(expected.shape) - expected)
-    return None if error[:4].mean() < 1 and error[4:].max() < 0.1 else "its boxes differ from PyTorch's"
+
+    found = np.frombuffer(run.stdout, np.float32).reshape(expected.shape)
+    box_errors, score_errors = np.split(np.abs(found - expected), [4])
+    if box_errors.mean() < BOX_TOLERANCE and score_errors.max() < SCORE_TOLERANCE:
+        return None
+    return "its boxes differ from PyTorch's"
+
+
+def _smooth_noise(example: Tensor) -> Tensor:
+    """One picture of the example's size, the same on every call."""
+    _, channels, height, width = example.shape
+    generator = torch.Generator().manual_seed(0)
+    noise = torch.rand(1, channels, 24, 24, generator=generator)
+    return F.interpolate(noise, (height, width), mode="bilinear")

@@ -23,12 +23,14 @@ from insulator_yolo.training.crop_steps import CropSteps
 from insulator_yolo.training.crops import CropDataset
 
 CORES_PER_LOADER = 8  # loading a picture is about a tenth of the work of training on it
+DEFAULT_WORKERS = 8  # Ultralytics' own, which it sets to 0 on a CPU
 
 
 def _predict_in_bf16(predict: Callable, *args: Any, **kwargs: Any) -> Any:
     """Run the network in bf16 and hand the loss fp32: bf16 cannot tell neighbouring pixels apart beyond 256."""
     with torch.autocast("cpu", torch.bfloat16):
-        return tree_map_only(torch.Tensor, torch.Tensor.float, predict(*args, **kwargs))
+        outputs = predict(*args, **kwargs)
+        return tree_map_only(torch.Tensor, torch.Tensor.float, outputs)
 
 
 def _start_with_small_boxes(head: Any) -> None:
@@ -37,9 +39,26 @@ def _start_with_small_boxes(head: Any) -> None:
     The assigner scores a match by its IoU to the sixth power. A defect inside a box of 15 cells scores about 0, so it
     would give no gradient until training on larger objects had shrunk the boxes.
     """
-    if isinstance(head, Detect) and getattr(head, "reg_max", 1) > 1:
-        for branch in (*head.cv2, *getattr(head, "one2one_cv2", ())):
-            branch[-1].bias.data[:] = -0.5 * torch.arange(head.reg_max).repeat(4)
+    bins = getattr(head, "reg_max", 1)
+    if not isinstance(head, Detect) or bins <= 1:
+        return
+    favour_near_bins = -0.5 * torch.arange(bins)
+    for branch in (*head.cv2, *getattr(head, "one2one_cv2", ())):
+        branch[-1].bias.data[:] = favour_near_bins.repeat(4)  # once for each side of a box
+
+
+def _scale_learning_rate(optimizer: Any, chosen: set, factor: float) -> None:
+    """Move the chosen parameters into groups of their own, which learn at `factor` times the rate."""
+    for group in list(optimizer.param_groups):
+        moved = []
+        others = []
+        for parameter in group["params"]:
+            if parameter in chosen:
+                moved.append(parameter)
+            else:
+                others.append(parameter)
+        group["params"] = others
+        optimizer.add_param_group({**group, "params": moved, "lr": group["lr"] * factor})
 
 
 class Trainer(DetectionTrainer):
@@ -47,6 +66,11 @@ class Trainer(DetectionTrainer):
 
     On a CPU it uses every core, channels-last tensors, reused memory, and bf16 where the CPU has it natively.
     `amp=False` gives fp32. On any device it never rewrites a picture, and a kill cannot tear a checkpoint.
+
+    Args:
+        cfg: The default training arguments.
+        overrides: The arguments that differ from them.
+        _callbacks: Ultralytics' callbacks, by event.
 
     Examples:
         >>> YOLO("yolo11n.yaml").train(data="data.yaml", trainer=insulator_yolo.Trainer)
@@ -59,19 +83,25 @@ class Trainer(DetectionTrainer):
 
     def __init__(self, cfg: Any = DEFAULT_CFG, overrides: dict | None = None, _callbacks: dict | None = None) -> None:
         super().__init__(cfg, overrides, _callbacks)
-        if self.device.type == "cpu":
-            self.bf16 = self.args.amp == "bf16" or (self.args.amp not in (False, "fp32") and cpu.has_native_bf16())
-            if self.args.amp == "bf16":
-                self.args.amp = True  # the stock loop refuses that word on a CPU
-            self.args.workers = min((overrides or {}).get("workers", 8), cpu.cores() // CORES_PER_LOADER)
+        if self.device.type != "cpu":
+            return
+        if self.args.amp == "bf16":
+            self.bf16 = True
+            self.args.amp = True  # the stock loop refuses that word on a CPU
+        elif self.args.amp not in (False, "fp32"):
+            self.bf16 = cpu.has_native_bf16()
+        wanted_workers = (overrides or {}).get("workers", DEFAULT_WORKERS)
+        self.args.workers = min(wanted_workers, cpu.cores() // CORES_PER_LOADER)
 
     def train(self) -> None:
+        """Run Ultralytics' training loop. On a CPU it gets every core that loads no pictures."""
         with keep_pictures():
             if self.device.type != "cpu":
                 return super().train()
-            count = cpu.cores() - self.args.workers
-            LOGGER.info(f"{colorstr('insulator-yolo:')} {count} CPU threads, {'bf16' if self.bf16 else 'fp32'}")
-            with cpu.threads(count), cpu.reuse_memory():
+            threads = cpu.cores() - self.args.workers
+            precision = "bf16" if self.bf16 else "fp32"
+            LOGGER.info(f"{colorstr('insulator-yolo:')} {threads} CPU threads, {precision}")
+            with cpu.threads(threads), cpu.reuse_memory():
                 return super().train()
 
     @property
@@ -79,6 +109,16 @@ class Trainer(DetectionTrainer):
         return self.device.type == "cpu" and self.args.channels_last is not False
 
     def get_model(self, cfg: Any = None, weights: Any = None, verbose: bool = True) -> Any:
+        """Build the model to train.
+
+        Args:
+            cfg: Its YAML, as a path or as content.
+            weights: A model to take weights from. Without one, a stock head starts with small boxes.
+            verbose: Whether to log its layers.
+
+        Returns:
+            The model, with the dataset's classes.
+        """
         if getattr(weights, "untrained", False):  # a YAML's random weights, on their way through `tune`
             weights = None
         model = super().get_model(cfg, weights, verbose)
@@ -87,12 +127,26 @@ class Trainer(DetectionTrainer):
         return model
 
     def setup_model(self) -> dict | None:
+        """Load or build the model, and return the checkpoint to resume from, if any."""
         checkpoint = super().setup_model()
         if self._channels_last:
             self.model.to(memory_format=torch.channels_last)
         return checkpoint
 
     def build_dataset(self, img_path: str, mode: str = "train", batch: int | None = None) -> Any:
+        """Open one split, as crops if it is for training and the data YAML has `crops`.
+
+        Args:
+            img_path: Its pictures.
+            mode: `train` or `val`.
+            batch: The batch size.
+
+        Returns:
+            The dataset.
+
+        Raises:
+            InputError: If `crops` is no side that the model can take.
+        """
         side = self.data.get("crops")
         if mode != "train" or not side:
             return super().build_dataset(img_path, mode, batch)
@@ -101,32 +155,59 @@ class Trainer(DetectionTrainer):
                 f"{self.args.data}: `crops: {side}` must be a side in pixels such as 256: "
                 f"a multiple of {self.stride}, and at least {2 * self.stride}"
             )
-        args = self.args
+        head = unwrap_model(self.model).model[-1]
         return CropDataset(
-            **dict(
-                img_path=img_path, side=side, data=self.data, batch_size=batch, stride=self.stride, prefix="train: "
-            ),
-            **dict(hyp=args, imgsz=args.imgsz, cache=args.cache, fraction=args.fraction),
-            **dict(single_cls=args.single_cls, classes=args.classes),
-            skip_large=type(unwrap_model(self.model).model[-1]) is not AnchorDetect,  # its objectness has no class
+            side=side,
+            skip_large=type(head) is not AnchorDetect,  # its objectness has no class
+            img_path=img_path,
+            data=self.data,
+            batch_size=batch,
+            stride=self.stride,
+            prefix="train: ",
+            hyp=self.args,
+            imgsz=self.args.imgsz,
+            cache=self.args.cache,
+            fraction=self.args.fraction,
+            single_cls=self.args.single_cls,
+            classes=self.args.classes,
         )
 
     def build_optimizer(self, model: Any, *args: Any, **kwargs: Any) -> Any:
-        """A pretrained timm backbone learns at the YAML's `backbone_lr` times the rate of the fresh layers."""
+        """Build Ultralytics' optimiser, in which a pretrained timm backbone learns at `backbone_lr` times the rate.
+
+        Args:
+            model: The model to train. `backbone_lr` is a key of its YAML.
+            *args: As in Ultralytics.
+            **kwargs: As in Ultralytics.
+
+        Returns:
+            The optimiser.
+
+        Raises:
+            InputError: If `backbone_lr` is not a number above 0.
+        """
         optimizer = super().build_optimizer(model, *args, **kwargs)
-        backbones = [m for m in model.modules() if isinstance(m, TimmBackbone)]
-        if backbones and self.args.pretrained is not False:
-            factor = unwrap_model(model).yaml.get("backbone_lr", 1)
-            if type(factor) not in (int, float) or not factor > 0:
-                raise InputError(f"{self.args.model}: `backbone_lr: {factor}` must be a number above 0, such as 0.3")
-            slow = {p for backbone in backbones for p in backbone.network.parameters()}
-            for group in list(optimizer.param_groups):
-                own = [p for p in group["params"] if p in slow]
-                group["params"] = [p for p in group["params"] if p not in slow]
-                optimizer.add_param_group({**group, "params": own, "lr": group["lr"] * factor})
+        backbone_parameters = set()
+        for module in model.modules():
+            if isinstance(module, TimmBackbone):
+                backbone_parameters.update(module.network.parameters())
+        if not backbone_parameters or self.args.pretrained is False:
+            return optimizer
+        factor = unwrap_model(model).yaml.get("backbone_lr", 1)
+        if type(factor) not in (int, float) or not factor > 0:
+            raise InputError(f"{self.args.model}: `backbone_lr: {factor}` must be a number above 0, such as 0.3")
+        _scale_learning_rate(optimizer, backbone_parameters, factor)
         return optimizer
 
     def preprocess_batch(self, batch: dict) -> dict:
+        """Get ready for one step.
+
+        Args:
+            batch: What the loader gave.
+
+        Returns:
+            The batch as the model takes it.
+        """
         if self._channels_last:
             batch["img"] = batch["img"].contiguous(memory_format=torch.channels_last)
         if self.crop_steps:
@@ -134,20 +215,35 @@ class Trainer(DetectionTrainer):
         return super().preprocess_batch(batch)
 
     def run_callbacks(self, event: str) -> None:
-        # The override lasts for one epoch's steps, so that no copy or checkpoint of the model holds it.
-        if self.bf16 and isinstance(model := unwrap_model(self.model), DetectionModel):
-            if event == "on_train_epoch_start":
-                model.predict = partial(_predict_in_bf16, partial(type(model).predict, model))
-            elif event == "on_train_epoch_end":
-                del model.predict
-        # An epoch that runs out of memory starts again with a smaller batch, and never ends.
-        if event in ("on_train_epoch_start", "on_train_epoch_end") and self.crop_steps:
-            self.crop_steps.hook.remove()
-        if event == "on_train_epoch_start" and self.data.get("crops"):
-            self.crop_steps = CropSteps(self)
+        """Run the callbacks of an event, after our own changes to the model for one epoch's steps.
+
+        The changes last no longer, so that no copy or checkpoint of the model holds them.
+
+        Args:
+            event: Ultralytics' name for it.
+        """
+        if event == "on_train_epoch_start":
+            self._undo_epoch_changes()  # an epoch that runs out of memory starts again, and never ends
+            self._make_epoch_changes()
+        elif event == "on_train_epoch_end":
+            self._undo_epoch_changes()
         super().run_callbacks(event)
 
+    def _make_epoch_changes(self) -> None:
+        model = unwrap_model(self.model)
+        if self.bf16 and isinstance(model, DetectionModel):
+            model.predict = partial(_predict_in_bf16, model.predict)
+        if self.data.get("crops"):
+            self.crop_steps = CropSteps(self)
+
+    def _undo_epoch_changes(self) -> None:
+        if self.bf16:
+            vars(unwrap_model(self.model)).pop("predict", None)
+        if self.crop_steps:
+            self.crop_steps.hook.remove()
+
     def save_model(self) -> bool:
+        """Write each checkpoint in one step, and return whether any was written."""
         last, best = self.last, self.best
         try:
             with replacing(last) as self.last, replacing(best) as self.best:

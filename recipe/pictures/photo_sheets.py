@@ -8,7 +8,7 @@ from numpy.random import Generator
 from ultralytics.cfg import get_cfg
 from ultralytics.utils.ops import xywhn2xyxy
 
-from insulator_yolo.runtime.picture_guard import keep_pictures
+from insulator_yolo.runtime.overrides import keep_pictures
 from insulator_yolo.training.crops import CropDataset
 from recipe.classes import BROKEN, MISSING, PHOTO_NAMES
 from recipe.pictures.labelled import Box, Labelled

@@ -82,8 +82,8 @@ def test_every_kind_of_member_really_sees_the_mirrored_picture(cfg, end2end):
         plain, mirrored = (member.detect(picture, flag)[0] for flag in (False, True))
         of_the_mirror = member.detect(picture.flip(3), False)[0]
     assert len(plain) > 0
-    assert not np.array_equal(plain[:, 4], mirrored[:, 4])
-    np.testing.assert_allclose(mirrored, mirror(of_the_mirror), atol=1e-5)
+    assert not np.array_equal(plain.scores, mirrored.scores)
+    np.testing.assert_allclose(mirrored.to_rows(), mirror(of_the_mirror).to_rows(), atol=1e-5)
 
 
 def blind(file):

@@ -3,12 +3,22 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from insulator_yolo.ensemble.fusion import boost, fuse, mirror
+from insulator_yolo.ensemble import fusion
+from insulator_yolo.ensemble.fusion import boost
+from insulator_yolo.runtime.boxes import Boxes
 
 EDGE = st.integers(-1, 9).map(lambda step: step / 8)  # a coarse grid, for many overlaps and ties
 ROW = st.tuples(EDGE, EDGE, EDGE, EDGE, st.sampled_from([0, 0.01, 0.5, 0.9, 1]), st.integers(0, 1))
 PASS = st.lists(ROW, max_size=30).map(lambda rows: np.array(rows, np.float32).reshape(-1, 6))
 VOTERS = st.lists(st.tuples(PASS, st.sampled_from([0, 0.3, 0.8])), min_size=1, max_size=5)
+
+
+def fuse(passes, weights, factor=1.0):
+    return fusion.fuse([Boxes.from_rows(rows) for rows in passes], weights, factor).to_rows()
+
+
+def mirror(rows):
+    return fusion.mirror(Boxes.from_rows(rows)).to_rows()
 
 
 def box(score, left=0.1, label=0):

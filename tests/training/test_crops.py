@@ -12,7 +12,8 @@ from ultralytics.cfg import get_cfg
 
 from insulator_yolo import InputError, Trainer
 from insulator_yolo.training.crop_steps import SILENT
-from insulator_yolo.training.crops import KINDS, CropDataset, cut, random_pose
+from insulator_yolo.training.crops import KINDS, CropDataset
+from insulator_yolo.training.views import cut, random_pose
 
 
 @given(st.integers(0, 9999), st.booleans())
