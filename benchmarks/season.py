@@ -69,7 +69,7 @@ def outputs(flight: Path, model: str, scratch: Path, _: int) -> None:
 
     real = inspect(linked(flight, scratch / "few", 8), scratch / "real", model, flight / "towers.csv")
     with open_store(scratch / "real", create=False) as store:
-        settings, results = store.settings(), list(store.results(1))
+        settings, results = store.settings(), list(store.results())
         jpeg = store.picture(real.findings[0]["id"])
     (scratch / "none.json").write_text(json.dumps({"format": 1, "decisions": {}}))
     for count in (5000 * len(results) // len(real.findings), 100_000):
@@ -83,7 +83,7 @@ def outputs(flight: Path, model: str, scratch: Path, _: int) -> None:
                 result.shots = [result.shots[0]._replace(place=place)]
                 result.findings = [result.finding(None, finding.box) for finding in result.findings]
                 result.pictures = {n: jpeg if count < 9999 else b"" for f in result.findings for n in (f.id, f.view)}
-                store.add(str(i), settings["conf"], result)
+                store.add(str(i), result)
         seconds, peak = run_command("insulator-yolo", "review", folder, scratch / "none.json")
         with sync_playwright() as playwright:
             page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()

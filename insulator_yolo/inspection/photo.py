@@ -4,20 +4,30 @@ import hashlib
 import math
 from pathlib import Path
 
+from PIL import Image
+
 from insulator_yolo.files.digests import short_hash
 from insulator_yolo.files.pictures import read_header, read_picture
 from insulator_yolo.inspection.inputs import jpeg
 from insulator_yolo.inspection.inputs.cameras import photo_shot
 from insulator_yolo.inspection.inputs.tags import read_tags
 from insulator_yolo.inspection.inputs.thermal import is_thermal
-from insulator_yolo.inspection.records import PARTLY, THERMAL, Result
+from insulator_yolo.inspection.records import PARTLY_INSPECTED, THERMAL, Result
 from insulator_yolo.inspection.search import quality
 from insulator_yolo.inspection.search.detection import Finder
 from insulator_yolo.inspection.search.frame import Frame
 
+SIDEWAYS_ORIENTATIONS = 5  # EXIF's, from this one up, exchange width and height
+
 
 def inspect_photo(path: Path, result: Result, finder: Finder, conf: float) -> None:
-    """Fill in the result.
+    """Search a photo, unless it is a thermal frame.
+
+    Args:
+        path: The photo.
+        result: Where all that is found is written.
+        finder: The search.
+        conf: The lowest score that is reported.
 
     Raises:
         InputError: If the picture cannot be decoded.
@@ -26,11 +36,16 @@ def inspect_photo(path: Path, result: Result, finder: Finder, conf: float) -> No
     if is_thermal(path, tags):
         result.status = THERMAL
         return
+
     frame = _open_frame(path, result)
-    strings, defects = ([box for box in boxes if box.score >= conf] for boxes in finder(frame))
-    whole = quality.measure(frame, frame.whole) if quality.judge(strings).fault == quality.NO_STRING else None
-    result.shots = [photo_shot(tags)._replace(strings=strings, defects=defects, quality=whole)]
+    strings, defects = finder(frame)
+    result.shots = [photo_shot(tags)._replace(strings=strings, defects=defects)]
     result.findings = [result.finding(None, box) for box in defects]
+    result.drop_below(conf)
+
+    (shot,) = result.shots
+    if quality.judge(shot.strings).fault == quality.NO_STRING:  # the whole photo may show why
+        result.shots = [shot._replace(quality=quality.measure(frame, frame.whole))]
     result.pictures = frame.pictures(result.findings)
 
 
@@ -40,16 +55,24 @@ def _open_frame(path: Path, result: Result) -> Frame:
     A JPEG is known by its compressed data, so that it need not be decoded whole. Its orientation counts too, since
     boxes are in upright pixels.
     """
-    stored, orientation = read_header(path)
-    result.size = stored[::-1] if orientation > 4 else stored
-    frame = Frame(result.size, lambda scale: read_picture(path, math.ceil(min(stored) * scale)))
+    (width, height), orientation = read_header(path)
+    result.size = (height, width) if orientation >= SIDEWAYS_ORIENTATIONS else (width, height)
+
+    def decode(scale: float) -> Image.Image:
+        short_side = math.ceil(min(width, height) * scale)
+        return read_picture(path, short_side)
+
+    frame = Frame(result.size, decode)
     with path.open("rb") as file:
         is_jpeg = file.read(len(jpeg.START)) == jpeg.START
     if not is_jpeg:
-        result.content = short_hash(hashlib.sha256(frame.decoded(1).tobytes()).hexdigest(), result.size)
+        pixels = frame.decoded(scale=1).tobytes()
+        result.content = short_hash(hashlib.sha256(pixels).hexdigest(), result.size)
         return frame
+
     data = jpeg.image_data(path.read_bytes())
     result.content = short_hash(hashlib.sha256(data).hexdigest(), orientation)
     if jpeg.has_lost_block(data):
-        result.status, result.message = PARTLY, "a block of its data is blank, so part of the picture is lost"
+        result.status = PARTLY_INSPECTED
+        result.message = "a block of its data is blank, so part of the picture is lost"
     return frame

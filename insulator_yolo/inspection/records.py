@@ -1,4 +1,8 @@
-"""What is known of one file of a flight. These records are stored, as JSON, in the inspection folder."""
+"""What is known of one file of a flight.
+
+These records are stored as JSON in the inspection folder: a `Result` by its fields' names, and the others by the order
+of their fields.
+"""
 
 import json
 from dataclasses import dataclass, field
@@ -8,20 +12,36 @@ import numpy as np
 
 from insulator_yolo.files.digests import short_hash
 
-INSPECTED, PARTLY, THERMAL, UNREADABLE, PENDING = (
-    "inspected",
-    "partly inspected",
-    "thermal",
-    "unreadable",
-    "not reached",
-)
-CAMERA, RANGE_FINDER = "camera", "range finder"
-CONFIRMED, REJECTED, UNREVIEWED = "confirmed", "rejected", "unreviewed"  # a sighting's review
+# A file's status.
+INSPECTED = "inspected"
+PARTLY_INSPECTED = "partly inspected"
+THERMAL = "thermal"
+UNREADABLE = "unreadable"
+NOT_REACHED = "not reached"
+
+# What a position is of.
+CAMERA = "camera"
+RANGE_FINDER = "range finder"
+
+# A sighting's review.
+CONFIRMED = "confirmed"
+REJECTED = "rejected"
+UNREVIEWED = "unreviewed"
+
 HAS_MISSED_DEFECT = "incomplete"  # a reviewer's mark on a picture
 
 
 class Place(NamedTuple):
-    """Where and when a picture was taken. `source` says what the position is of, and `time` is the camera's clock."""
+    """Where and when a picture was taken.
+
+    Attributes:
+        latitude: In WGS 84 degrees.
+        longitude: Likewise.
+        source: What the position is of: `CAMERA`, `RANGE_FINDER`, or nothing if there is no position.
+        time: By the camera's clock, in ISO form.
+        heading: In degrees clockwise from north.
+        pitch: In degrees, from 0 at the horizon to -90 straight down.
+    """
 
     latitude: float | None = None
     longitude: float | None = None
@@ -30,12 +50,31 @@ class Place(NamedTuple):
     heading: float | None = None
     pitch: float | None = None
 
+    @property
+    def position(self) -> tuple:
+        """Latitude and longitude."""
+        return self.latitude, self.longitude
+
+    def swapped(self) -> Place:
+        """Return the place with latitude and longitude the other way round."""
+        return self._replace(latitude=self.longitude, longitude=self.latitude)
+
 
 def is_fix(latitude: float | None, longitude: float | None) -> bool:
-    """Cameras write 0, 0 when they have no position."""
+    """Tell a real position from a missing or impossible one.
+
+    Args:
+        latitude: As a camera wrote it, if it did.
+        longitude: Likewise.
+
+    Returns:
+        Whether both are in range, and are not the 0, 0 that cameras write when they have no position.
+    """
     if latitude is None or longitude is None:
         return False
-    return abs(latitude) <= 90 and abs(longitude) <= 180 and bool(latitude or longitude)
+    if latitude == 0 and longitude == 0:
+        return False
+    return abs(latitude) <= 90 and abs(longitude) <= 180
 
 
 class Quality(NamedTuple):
@@ -57,9 +96,14 @@ class Quality(NamedTuple):
 
 
 class Box(NamedTuple):
-    """`corners` are left, top, right and bottom in full-size upright pixels. `track` numbers a file's objects.
+    """One string or defect in one picture, as it is stored.
 
-    Only a string has a `quality`, and none does in format 1.
+    Attributes:
+        name: Of its class.
+        corners: Left, top, right and bottom, in full-size upright pixels.
+        score: From 0 to 1.
+        track: The object's number among its file's strings, or among its defects.
+        quality: Only a string has one, and none does in format 1.
     """
 
     name: str
@@ -70,18 +114,28 @@ class Box(NamedTuple):
 
     @classmethod
     def from_json(cls, row: list) -> Box:
+        """Return the box whose fields JSON gave as this list."""
         box = cls(*row)
-        return box._replace(quality=Quality(*box.quality)) if box.quality else box
+        if box.quality:
+            return box._replace(quality=Quality(*box.quality))
+        return box
 
 
 def corners_of(boxes: list[Box]) -> np.ndarray:
+    """Return the (N, 4) corners of any number of boxes."""
     return np.array([box.corners for box in boxes]).reshape(-1, 4)
 
 
 class Shot(NamedTuple):
-    """A photo, or the frame of a video at `second`.
+    """A photo, or one frame of a video.
 
-    `target` is the position that its range finder hit. `quality` is the whole photo's, where it shows no sure string.
+    Attributes:
+        second: The frame's time in its video. A photo has none.
+        place: The camera's.
+        strings: Best first.
+        defects: Best first.
+        target: The latitude and longitude that the range finder hit.
+        quality: The whole photo's, where it shows no sure string.
     """
 
     second: float | None
@@ -93,14 +147,30 @@ class Shot(NamedTuple):
 
     @classmethod
     def from_json(cls, row: list) -> Shot:
-        shot = cls(*row)
-        strings, defects = (list(map(Box.from_json, boxes)) for boxes in row[2:4])
-        quality = shot.quality and Quality(*shot.quality)
-        return shot._replace(place=Place(*shot.place), strings=strings, defects=defects, quality=quality)
+        """Return the shot whose fields JSON gave as this list."""
+        second, place, strings, defects, *optional = row
+        shot = cls(
+            second,
+            Place(*place),
+            list(map(Box.from_json, strings)),
+            list(map(Box.from_json, defects)),
+            *optional,
+        )
+        if shot.quality:
+            return shot._replace(quality=Quality(*shot.quality))
+        return shot
 
 
 class Finding(NamedTuple):
-    """One defect in one file, as its best shot shows it. Its close crop is named `id`, and the whole shot `view`."""
+    """One defect in one file, as its best shot shows it.
+
+    Attributes:
+        id: Of the finding, and of its close crop.
+        view: The id of the picture of the whole shot.
+        second: The shot's time, in a video.
+        box: In a video, its score is for the whole track.
+        seen: In how many shots it was found.
+    """
 
     id: str
     view: str
@@ -110,7 +180,9 @@ class Finding(NamedTuple):
 
     @classmethod
     def from_json(cls, row: list) -> Finding:
-        return cls(*row)._replace(box=Box(*row[3]))
+        """Return the finding whose fields JSON gave as this list."""
+        finding_id, view, second, box, seen = row
+        return cls(finding_id, view, second, Box(*box), seen)
 
 
 @dataclass
@@ -119,10 +191,14 @@ class Result:
 
     Attributes:
         name: Its path, relative to the flight.
+        status: Whether it was inspected, and if not, why.
+        message: What was wrong with it, if anything.
         digest: The SHA-256 of its bytes.
         content: A hash of its picture or video alone, which outlasts a new name or new tags. Findings belong to it.
+        size: Its upright width and height.
         unordered: Whether its positions may have latitude and longitude the other way round.
         shots: What it shows. For any part that could not be read, they hold only the places.
+        findings: Each of its defects, once.
         pictures: The report's JPEGs, by name.
     """
 
@@ -137,17 +213,57 @@ class Result:
     findings: list[Finding] = field(default_factory=list)
     pictures: dict[str, bytes] = field(default_factory=dict)
 
+    @property
+    def is_video(self) -> bool:
+        """Whether its shots are the frames of a video."""
+        return bool(self.shots) and self.shots[0].second is not None
+
     def to_json(self) -> str:
-        return json.dumps({key: value for key, value in vars(self).items() if key != "pictures"})
+        """Return the result as it is stored, which is without its pictures."""
+        fields = vars(self).copy()
+        del fields["pictures"]
+        return json.dumps(fields)
 
     @classmethod
     def from_json(cls, text: str) -> Result:
+        """Return the result that `to_json` stored as this text."""
         fields = json.loads(text)
         fields["shots"] = list(map(Shot.from_json, fields["shots"]))
         fields["findings"] = list(map(Finding.from_json, fields["findings"]))
         return cls(**fields)
 
-    def finding(self, second: float | None, box: Box, seen: int = 1) -> Finding:
-        """Its id follows from the picture and the box, so a finding has the same id in every run and every copy."""
+    def finding(self, second: float | None, box: Box) -> Finding:
+        """Make a finding in this file, without adding it.
+
+        Args:
+            second: The time of its shot, in a video.
+            box: The defect.
+
+        Returns:
+            A finding whose ids follow from the picture and the box, so they are the same in every run and every copy.
+        """
         view = short_hash(self.content, second)
-        return Finding(short_hash(view, box.name, box.corners), view, second, box, seen)
+        finding_id = short_hash(view, box.name, box.corners)
+        return Finding(finding_id, view, second, box, seen=1)
+
+    def drop_below(self, conf: float) -> None:
+        """Apply the user's threshold. This is the only place where `conf` decides what is reported.
+
+        Args:
+            conf: The lowest score of a string, defect or finding that is kept. Pictures go with their findings.
+        """
+
+        def is_kept(box: Box) -> bool:
+            return box.score >= conf
+
+        for i, shot in enumerate(self.shots):
+            strings = list(filter(is_kept, shot.strings))
+            defects = list(filter(is_kept, shot.defects))
+            self.shots[i] = shot._replace(strings=strings, defects=defects)
+        self.findings = [finding for finding in self.findings if is_kept(finding.box)]
+
+        unused_pictures = set(self.pictures)
+        for finding in self.findings:
+            unused_pictures -= {finding.id, finding.view}
+        for name in unused_pictures:
+            del self.pictures[name]

@@ -2,8 +2,8 @@
 
 import os
 import uuid
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from datetime import datetime
 from functools import partial
 from importlib.metadata import version
@@ -13,26 +13,31 @@ from rich.console import Console
 from rich.progress import Progress
 
 from insulator_yolo.errors import InputError
-from insulator_yolo.files.atomic import replacing
 from insulator_yolo.files.digests import short_hash
 from insulator_yolo.files.shipped import user_or_shipped
 from insulator_yolo.inspection import cluster
 from insulator_yolo.inspection.inputs.cameras import photo_shot
-from insulator_yolo.inspection.inputs.flight import Item, list_flight
+from insulator_yolo.inspection.inputs.flight import FlightFile, list_flight
 from insulator_yolo.inspection.inputs.tags import read_tags
 from insulator_yolo.inspection.inputs.tower_list import Tower, read_towers
-from insulator_yolo.inspection.records import REJECTED
+from insulator_yolo.inspection.records import REJECTED, Place
 from insulator_yolo.inspection.report.outputs import Inspection, write_outputs
-from insulator_yolo.inspection.store import FORMAT, VIDEOS, Store, open_store
+from insulator_yolo.inspection.schema import FORMAT
+from insulator_yolo.inspection.store import open_store
 from insulator_yolo.inspection.towers import Towers
-from insulator_yolo.inspection.video.srt import read_srt, swapped
-from insulator_yolo.inspection.worker import Options, Worker
+from insulator_yolo.inspection.video.srt import read_srt
+from insulator_yolo.inspection.worker import Advance, Options, Worker
 from insulator_yolo.runtime.backends.choice import model_digest
 from insulator_yolo.runtime.cores import cores
 from insulator_yolo.runtime.offline import stay_offline
 
-MOST_THREADS = 16  # each holds a decoded photo
-RADIUS = 100  # metres
+MAX_THREADS = 16  # each holds a decoded photo
+DEFAULT_RADIUS = 100  # metres
+MAX_REASONS_SHOWN = 5
+
+# The sample of a flight by which a tower list is checked.
+SAMPLED_FILES = 50
+SAMPLED_CUE_STEP = 30
 
 
 def inspect(
@@ -81,106 +86,167 @@ def inspect(
         InputError: If an argument is wrong, or if no file could be inspected.
     """
     stay_offline()
-    srt_order = _check_arguments(conf, RADIUS if radius is None else radius, rate, srt_order)
-    root, items = list_flight(Path(flight))
-    tower_list, notes = read_towers(Path(towers), encoding) if towers else ([], [])
-    _check_not_swapped(Towers(tower_list, radius or RADIUS), items, towers)
-    options = Options(user_or_shipped(model).absolute(), conf, tuple(strings), tuple(defects), tile, rate, device)
-    worker = Worker(options, 1 if ray else min(cores(), MOST_THREADS))
-    finder, network = worker.finder, worker.network
-    release = version("insulator-yolo"), FORMAT
-    method = release, model_digest(options.model), finder.string_ids, finder.defect_ids, finder.tile
-    keys = {item.name: short_hash(method, item.name, item.stamp, item.is_video and rate) for item in items}
+    _check_range("conf", conf, 0.001, 1)
+    if radius is not None:
+        _check_range("radius", radius, 1, 5000)
+    _check_range("rate", rate, 0.5, 60)
+    srt_order = _checked_srt_order(srt_order)
 
-    with cluster.connected(ray) if ray else nullcontext(), open_store(Path(out), create=True) as store:
+    root, files = list_flight(Path(flight))
+    tower_list: list[Tower] = []
+    tower_notes: list[str] = []
+    if towers:
+        tower_list, tower_notes = read_towers(Path(towers), encoding)
+        _check_not_swapped(Path(towers), Towers(tower_list, radius or DEFAULT_RADIUS), files)
+
+    options = Options(
+        model=user_or_shipped(model).absolute(),
+        conf=conf,
+        strings=tuple(strings),
+        defects=tuple(defects),
+        tile=tile,
+        rate=rate,
+        device=device,
+    )
+    worker = Worker(options, threads=1 if ray else min(cores(), MAX_THREADS))
+    keys = _result_keys(worker, files)
+
+    connection = cluster.connected(ray) if ray else nullcontext()
+    with connection, open_store(Path(out), create=True) as store:
         stored = store.settings()
         settings = dict(
             id=stored.get("id", uuid.uuid4().hex),
             date=f"{datetime.now():%Y-%m-%d %H:%M}",
-            flight=_relative(root, store.folder),
+            flight=_relative_path(root, store.folder),
             title=Path(flight).resolve().name,
             model=Path(model).name,
-            runtime=network.runtime,
-            precision=network.precision,
-            classes={i: network.names[i] for i in sorted(finder.string_ids + finder.defect_ids)},
             conf=conf,
             srt_order=srt_order,
-            run_notes=[network.fallback] if network.fallback else [],
         )
-        store.start(settings | _tower_settings(stored, tower_list, notes, radius), keys)
-        finished = store.finished(conf)
-        left = [item for item in items if keys[item.name] not in finished]
-        with Progress(console=Console(stderr=True), disable=not progress or not left) as bar:
-            title = f"{len(left)} of {len(items)} files, on {'Ray' if ray else network.runtime}"
-            advance = partial(bar.advance, bar.add_task(title, total=sum(item.stamp[0] for item in left)))
-            results = (
-                cluster.cluster_results(options, root, left, advance) if ray and left else worker.results(left, advance)
-            )
+        settings |= _model_settings(worker)
+        settings |= _tower_settings(stored, tower_list, tower_notes, radius)
+        store.start(settings, keys)
+
+        finished = store.finished()
+        left = [file for file in files if keys[file.name] not in finished]
+        title = f"{len(left)} of {len(files)} files, on {'Ray' if ray else worker.network.runtime}"
+        with _progress_bar(title, left, shown=progress) as advance:
+            if ray and left:
+                results = cluster.cluster_results(options, root, left, advance)
+            else:
+                results = worker.results(left, advance)
             for result in results:
-                store.add(keys[result.name], conf, result)
+                store.add(keys[result.name], result)
+
         inspection = write_outputs(store)
         if annotate:
-            _annotate_videos(store, root, inspection, conf)
-    if not (inspection.photos or inspection.videos):
-        reasons = [f"{name}: {reason}" for name, reason in inspection.skipped[:5]] or ["all are thermal frames"]
-        raise InputError(f"{flight}: no file could be inspected:\n  " + "\n  ".join(reasons))
+            from insulator_yolo.inspection.video.annotate import annotate_videos
+
+            shown = {row["id"] for row in inspection.findings if row["review"] != REJECTED}
+            annotate_videos(store, root, shown)
+    _check_any_inspected(flight, inspection)
     return inspection
+
+
+def _check_range(option: str, value: float, low: float, high: float) -> None:
+    if not low <= value <= high:
+        raise InputError(f"--{option} must be from {low} to {high}, not {value}")
+
+
+def _checked_srt_order(srt_order: str | None) -> str | None:
+    """The order in lower case and without spaces."""
+    if srt_order is None:
+        return None
+    order = srt_order.lower().replace(" ", "")
+    if order not in ("lat,lon", "lon,lat"):
+        raise InputError(f"--srt-order must be lat,lon or lon,lat, not {srt_order}")
+    return order
+
+
+def _check_not_swapped(tower_file: Path, towers: Towers, files: list[FlightFile]) -> None:
+    """Compare the towers with a sample of the flight, so that the mistake shows before hours of work."""
+    places = _sample_places(files)
+    if not towers.near_any(places) and towers.near_any(map(Place.swapped, places)):
+        raise InputError(
+            f"{tower_file}: latitude and longitude are swapped. The towers match the flight only the other way round"
+        )
+
+
+def _sample_places(files: list[FlightFile]) -> list[Place]:
+    """Where some of the photos were taken. A video's positions serve only while there are no others."""
+    places = []
+    step = len(files) // SAMPLED_FILES + 1
+    for file in files[::step]:
+        if not file.is_video and file.size:
+            places.append(photo_shot(read_tags(file.path)).place)
+        elif not places:
+            telemetry = read_srt(file.srt)
+            if not telemetry.unordered:
+                places = [cue.place for cue in telemetry.cues[::SAMPLED_CUE_STEP]]
+    return places
+
+
+def _check_any_inspected(flight: str | Path, inspection: Inspection) -> None:
+    if inspection.photos or inspection.videos:
+        return
+    reasons = [f"{name}: {reason}" for name, reason in inspection.skipped[:MAX_REASONS_SHOWN]]
+    lines = "\n  ".join(reasons or ["all are thermal frames"])
+    raise InputError(f"{flight}: no file could be inspected:\n  {lines}")
+
+
+def _result_keys(worker: Worker, files: list[FlightFile]) -> dict[str, str]:
+    """For each file's name, a hash of all that its result depends on, but `conf`."""
+    finder = worker.finder
+    release = (version("insulator-yolo"), FORMAT)
+    method = (release, model_digest(worker.options.model), finder.string_ids, finder.defect_ids, finder.tile)
+    keys = {}
+    for file in files:
+        rate = worker.options.rate if file.is_video else False
+        keys[file.name] = short_hash(method, file.name, file.stamp, rate)
+    return keys
+
+
+def _model_settings(worker: Worker) -> dict:
+    """The settings that say how the model runs, and which of its classes are reported."""
+    network = worker.network
+    class_ids = sorted(worker.finder.string_ids + worker.finder.defect_ids)
+    return dict(
+        runtime=network.runtime,
+        precision=network.precision,
+        classes={i: network.names[i] for i in class_ids},
+        run_notes=[network.fallback] if network.fallback else [],
+    )
 
 
 def _tower_settings(stored: dict, towers: list[Tower], notes: list[str], radius: float | None) -> dict:
     """The settings that a run changes. Towers that a new list lacks are kept for the findings of earlier flights."""
     if stored and not towers:
         return dict(radius=radius or stored["radius"])
-    rows = stored.get("former_towers", []) + stored.get("towers", [])
-    former = {tower.name: tower for tower in map(Tower._make, rows)}
+    stored_rows = stored.get("former_towers", []) + stored.get("towers", [])
+    former = {tower.name: tower for tower in map(Tower._make, stored_rows)}
     for tower in towers:
         if former.get(tower.name) == tower:
             del former[tower.name]
-    return dict(towers=towers, former_towers=list(former.values()), notes=notes, radius=radius or RADIUS)
+    return dict(
+        towers=towers,
+        former_towers=list(former.values()),
+        notes=notes,
+        radius=radius or DEFAULT_RADIUS,
+    )
 
 
-def _check_arguments(conf: float, radius: float, rate: float, srt_order: str | None) -> str | None:
-    for name, value, low, high in (("conf", conf, 0.001, 1), ("radius", radius, 1, 5000), ("rate", rate, 0.5, 60)):
-        if not low <= value <= high:
-            raise InputError(f"--{name} must be from {low} to {high}, not {value}")
-    order = srt_order and srt_order.lower().replace(" ", "")
-    if order not in (None, "lat,lon", "lon,lat"):
-        raise InputError(f"--srt-order must be lat,lon or lon,lat, not {srt_order}")
-    return order
-
-
-def _check_not_swapped(towers: Towers, items: list[Item], file: object) -> None:
-    """From a sample of the flight, so that the mistake shows before hours of work."""
-    places = []
-    for item in items[:: len(items) // 50 + 1] if towers.all else ():
-        if not item.is_video and item.stamp[0]:
-            places.append(photo_shot(read_tags(item.path)).place)
-        elif not places and not (telemetry := read_srt(item.srt)).unordered:
-            places += [place for *_, place in telemetry.cues[::30]]
-    if not towers.near_any(places) and towers.near_any(map(swapped, places)):
-        raise InputError(
-            f"{file}: latitude and longitude are swapped. The towers match the flight only the other way round"
-        )
-
-
-def _relative(flight: Path, out: Path) -> str:
-    """So that the two folders can move together."""
+def _relative_path(flight: Path, out: Path) -> str:
+    """The way from the inspection's folder to the flight, so that the two can move together."""
     try:
         return Path(os.path.relpath(flight, out.resolve())).as_posix()
     except ValueError:  # on another Windows drive
         return flight.as_posix()
 
 
-def _annotate_videos(store: Store, root: Path, inspection: Inspection, conf: float) -> None:
-    from insulator_yolo.inspection.video.annotate import annotate
-
-    shown = {row["id"] for row in inspection.findings if row["review"] != REJECTED}
-    for result in store.results(conf):
-        if result.content and result.shots[0].second is not None:
-            labels = {f.box.track: f"{f.box.name} {f.box.score:.2f}" for f in result.findings if f.id in shown}
-            file = (
-                store.folder / VIDEOS / (result.name if result.name.lower().endswith(".mp4") else f"{result.name}.mp4")
-            )
-            file.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(file) as part:
-                annotate(root / result.name, result.shots, labels, part)
+@contextmanager
+def _progress_bar(title: str, files: list[FlightFile], shown: bool) -> Iterator[Advance]:
+    """A bar over the files' bytes, on standard error."""
+    total_bytes = sum(file.size for file in files)
+    with Progress(console=Console(stderr=True), disable=not (shown and files)) as bar:
+        task = bar.add_task(title, total=total_bytes)
+        yield partial(bar.advance, task)

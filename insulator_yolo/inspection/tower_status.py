@@ -7,9 +7,14 @@ from insulator_yolo.inspection.inputs.tower_list import Tower
 from insulator_yolo.inspection.records import CONFIRMED, UNREVIEWED
 from insulator_yolo.inspection.search.quality import Verdict
 
-FINDINGS, NO_FINDING, INCOMPLETE, NO_PHOTO = "findings", "no-finding", "incomplete", "no-photo"
+# A tower's status.
+FINDINGS = "findings"
+NO_FINDING = "no-finding"
+INCOMPLETE = "incomplete"
+NO_PHOTO = "no-photo"
+
 MISSED_DEFECT = "a reviewer saw a defect that the model missed"
-MOST_NAMED = 3  # files in one part of a reason
+MAX_FILES_NAMED = 3  # in one part of a reason
 
 
 @dataclass
@@ -17,6 +22,7 @@ class TowerTally:
     """The files and sightings of one tower. A video counts as one photo.
 
     Attributes:
+        tower: As it is listed.
         files: All that were taken at it, whether or not they could be read.
         usable: Those that show a string well enough to judge it.
         most_strings: The most such strings in one picture.
@@ -26,7 +32,7 @@ class TowerTally:
         missed: Whether a reviewer has marked one of its photos as having a missed defect.
         reviews: Its sightings, counted by their review.
         earlier: How many of them are from an earlier flight.
-        best: The highest score among those that await review.
+        best_waiting: The highest score among those that await review.
     """
 
     tower: Tower
@@ -39,10 +45,15 @@ class TowerTally:
     missed: bool = False
     reviews: Counter = field(default_factory=Counter)
     earlier: int = 0
-    best: float = 0
+    best_waiting: float = 0
 
     def add_file(self, name: str, verdict: Verdict | None) -> None:
-        """Count a file by the verdict on its best picture of this tower, or None if it could not be read whole."""
+        """Count a photo or video that was taken at this tower.
+
+        Args:
+            name: The file's.
+            verdict: On its best picture of this tower, or None if it could not be read whole.
+        """
         self.files += 1
         if verdict is None:
             self.failed.append(name)
@@ -52,15 +63,32 @@ class TowerTally:
         else:
             self.unusable[verdict.fault].append(name)
 
+    def add_sighting(self, review: str, score: float, is_earlier: bool) -> None:
+        """Count a defect that was seen at this tower.
+
+        Args:
+            review: `CONFIRMED`, `REJECTED` or `UNREVIEWED`.
+            score: The model's.
+            is_earlier: Whether it is from an earlier flight.
+        """
+        self.reviews[review] += 1
+        if review == UNREVIEWED:
+            self.best_waiting = max(self.best_waiting, score)
+        if is_earlier:
+            self.earlier += 1
+
     @property
     def coverage(self) -> str:
         """Its status, leaving aside sightings and reviews."""
         if not self.files:
             return NO_PHOTO
-        return NO_FINDING if self.usable and not self.failed and not self.unfinished else INCOMPLETE
+        if self.failed or self.unfinished or not self.usable:
+            return INCOMPLETE
+        return NO_FINDING
 
     @property
     def status(self) -> str:
+        """`FINDINGS`, `NO_FINDING`, `INCOMPLETE` or `NO_PHOTO`."""
         if self.reviews[CONFIRMED] or self.reviews[UNREVIEWED]:
             return FINDINGS
         return INCOMPLETE if self.missed else self.coverage
@@ -68,11 +96,13 @@ class TowerTally:
     @property
     def gaps(self) -> list[str]:
         """What the flight failed to show, so that a pilot can fly it again."""
-        gaps = [f"{fault}: {_listed(names)}" for fault, names in self.unusable.items()]
-        if self.failed:
-            gaps.insert(0, f"could not be read whole: {_listed(self.failed)}")
+        gaps = []
         if self.unfinished:
-            gaps.insert(0, "the run stopped before its last file")
+            gaps.append("the run stopped before its last file")
+        if self.failed:
+            gaps.append(f"could not be read whole: {_listed(self.failed)}")
+        for fault, names in self.unusable.items():
+            gaps.append(f"{fault}: {_listed(names)}")
         if not self.files:
             gaps.append("no photo was taken near it")
         if self.earlier:
@@ -81,14 +111,18 @@ class TowerTally:
 
     @property
     def reason(self) -> str:
-        return "; ".join([MISSED_DEFECT, *self.gaps] if self.missed else self.gaps)
+        """Its gaps and any missed defect, in one line."""
+        missed = [MISSED_DEFECT] if self.missed else []
+        return "; ".join(missed + self.gaps)
 
     @property
     def need(self) -> tuple:
         """Confirmed sightings first, then the surest one that awaits review. Severity is each utility's to judge."""
-        return self.reviews[CONFIRMED], self.best, self.reviews[UNREVIEWED], self.coverage != NO_FINDING
+        has_gaps = self.coverage != NO_FINDING
+        return self.reviews[CONFIRMED], self.best_waiting, self.reviews[UNREVIEWED], has_gaps
 
 
 def _listed(names: list[str]) -> str:
-    more = len(names) - MOST_NAMED
-    return ", ".join(names[:MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+    named = ", ".join(names[:MAX_FILES_NAMED])
+    left_out = len(names) - MAX_FILES_NAMED
+    return f"{named} and {left_out} more" if left_out > 0 else named

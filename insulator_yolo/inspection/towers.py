@@ -1,6 +1,7 @@
 """Tying a position to its tower."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from geographiclib.geodesic import Geodesic
@@ -8,48 +9,125 @@ from geographiclib.geodesic import Geodesic
 from insulator_yolo.inspection.inputs.tower_list import Tower
 from insulator_yolo.inspection.records import CAMERA, RANGE_FINDER, Place, Shot
 
-EARTH = 6_371_000  # metres
-OVERHEAD, DOWNWARDS = 15, -70  # within these metres, or below this pitch, a heading says nothing
+EARTH_RADIUS = 6_371_000  # metres
+SPHERE_ERROR = 1.01  # a distance on the sphere is at most this many times the true one
+LINE_REACH = 1000  # metres. A line's towers are never this far from all of its flight.
+
+# Within this many metres of a tower, or below this pitch, a heading says nothing.
+OVERHEAD_DISTANCE = 15
+DOWNWARD_PITCH = -70
 
 
-def _on_sphere(latitude: np.ndarray | float, longitude: np.ndarray | float) -> np.ndarray:
-    north, east = np.radians(latitude), np.radians(longitude)
-    return EARTH * np.stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)], -1)
+class Candidate(NamedTuple):
+    """A tower that a picture may belong to. The least one is the best."""
+
+    is_behind: bool
+    distance: float
+    name: str
 
 
 def aimed(shot: Shot, radius: float) -> Place:
-    """A shot's place, moved to its range finder's target. A return from beyond `radius` went past the tower."""
+    """Move a shot's place to what its range finder hit.
+
+    Args:
+        shot: With or without a target.
+        radius: In metres. A return from further than this went past the tower, and is ignored.
+
+    Returns:
+        The target's place, or else the camera's.
+    """
     if shot.target is None:
         return shot.place
-    if shot.place.source and Geodesic.WGS84.Inverse(*shot.place[:2], *shot.target)["s12"] > radius:
-        return shot.place
-    return shot.place._replace(latitude=shot.target[0], longitude=shot.target[1], source=RANGE_FINDER)
+    if shot.place.source:
+        distance, _ = _distance_and_bearing(shot.place.position, shot.target)
+        if distance > radius:
+            return shot.place
+    latitude, longitude = shot.target
+    return shot.place._replace(latitude=latitude, longitude=longitude, source=RANGE_FINDER)
 
 
 class Towers:
-    """A position belongs to the nearest tower within `radius` metres, but to one ahead before one behind the camera."""
+    """A list of towers, which can be searched by position.
+
+    Attributes:
+        all: The list.
+        radius: How many metres a picture may be from its tower.
+    """
 
     def __init__(self, towers: Sequence[Tower], radius: float) -> None:
-        self.all, self.radius = towers, radius
+        """Index the towers.
+
+        Args:
+            towers: Any number, or none.
+            radius: How many metres a picture may be from its tower.
+        """
+        self.all = towers
+        self.radius = radius
         if towers:
             from scipy.spatial import KDTree
 
-            self._tree = KDTree(_on_sphere(*np.array([tower[1:] for tower in towers]).T))
+            self._tree = KDTree(_on_sphere([tower.position for tower in towers]))
 
     def of(self, place: Place) -> tuple[str, float | None]:
-        """The tower's name and distance, or an empty name."""
-        if not self.all or place.latitude is None or place.longitude is None:
+        """Find a picture's tower: the nearest within the radius, but one ahead before one behind the camera.
+
+        Args:
+            place: Where the picture was taken.
+
+        Returns:
+            The tower's name and its distance in metres, or an empty name and None.
+        """
+        if not self.all or None in place.position:
             return "", None
-        oblique = place.source == CAMERA and place.heading is not None and (place.pitch or 0) > DOWNWARDS
-        choices = []
-        for i in self._tree.query_ball_point(_on_sphere(place.latitude, place.longitude), 1.01 * self.radius):
-            line = Geodesic.WGS84.Inverse(place.latitude, place.longitude, *self.all[i][1:])
-            behind = oblique and line["s12"] > OVERHEAD and np.cos(np.radians(line["azi1"] - place.heading)) < 0
-            if line["s12"] <= self.radius:
-                choices.append((behind, round(line["s12"], 1), self.all[i].name))
-        return (min(choices)[2], min(choices)[1]) if choices else ("", None)
+        (point,) = _on_sphere([place.position])
+        candidates = []
+        for i in self._tree.query_ball_point(point, SPHERE_ERROR * self.radius):
+            tower = self.all[i]
+            distance, bearing = _distance_and_bearing(place.position, tower.position)
+            if distance <= self.radius:
+                is_behind = distance > OVERHEAD_DISTANCE and _faces_away(place, bearing)
+                candidates.append(Candidate(is_behind, round(distance, 1), tower.name))
+        if not candidates:
+            return "", None
+        best = min(candidates)
+        return best.name, best.distance
 
     def near_any(self, places: Iterable[Place]) -> bool:
-        """Whether any of the places is on the line. A line's towers are never a kilometre from all of its flight."""
-        points = [_on_sphere(*place[:2]) for place in places if place.source]  # type: ignore[arg-type]
-        return bool(self.all and points) and self._tree.query(points)[0].min() < max(1000, self.radius)
+        """Tell whether a flight was over this line at all.
+
+        Args:
+            places: Of its pictures. Those without a position are ignored.
+
+        Returns:
+            Whether any is within a kilometre of a tower, or within the radius if that is more.
+        """
+        positions = [place.position for place in places if place.source]
+        if not self.all or not positions:
+            return False
+        distances, _ = self._tree.query(_on_sphere(positions))
+        return distances.min() < max(LINE_REACH, self.radius)
+
+
+def _faces_away(place: Place, bearing: float) -> bool:
+    """Whether the camera is known to have had its back to something at this bearing."""
+    if place.source != CAMERA or place.heading is None:
+        return False
+    if place.pitch is not None and place.pitch <= DOWNWARD_PITCH:
+        return False
+    turn = np.radians(bearing - place.heading)
+    return bool(np.cos(turn) < 0)
+
+
+def _distance_and_bearing(start: tuple, end: tuple) -> tuple[float, float]:
+    """From one position to another, in metres and in degrees clockwise from north."""
+    line = Geodesic.WGS84.Inverse(*start, *end)
+    return line["s12"], line["azi1"]
+
+
+def _on_sphere(positions: list[tuple]) -> np.ndarray:
+    """(N, 3): positions as points in space, in metres, so that near ones are near across the date line too."""
+    latitudes, longitudes = np.radians(positions).T
+    x = np.cos(latitudes) * np.cos(longitudes)
+    y = np.cos(latitudes) * np.sin(longitudes)
+    z = np.sin(latitudes)
+    return EARTH_RADIUS * np.column_stack([x, y, z])

@@ -9,7 +9,7 @@ from pathlib import Path
 from insulator_yolo.errors import InputError
 from insulator_yolo.files.digests import file_digest
 from insulator_yolo.inspection.inputs.cameras import photo_shot
-from insulator_yolo.inspection.inputs.flight import Item
+from insulator_yolo.inspection.inputs.flight import FlightFile
 from insulator_yolo.inspection.inputs.tags import read_tags
 from insulator_yolo.inspection.inputs.thermal import is_thermal
 from insulator_yolo.inspection.photo import inspect_photo
@@ -18,10 +18,12 @@ from insulator_yolo.inspection.search.detection import Finder
 from insulator_yolo.inspection.video.srt import read_srt
 from insulator_yolo.runtime.backends.choice import open_network
 
+type Advance = Callable[[float], None]  # is told how many more bytes of the flight are done
+
 
 @dataclass(frozen=True)
 class Options:
-    """All that a file's result depends on, but the file."""
+    """All that a file's result depends on, but the file. Each is the argument of `inspect` with the same name."""
 
     model: Path
     conf: float
@@ -33,52 +35,96 @@ class Options:
 
 
 class Worker:
+    """An open model, and the threads that share it.
+
+    Attributes:
+        network: The model.
+        finder: The search that uses it.
+    """
+
     def __init__(self, options: Options, threads: int) -> None:
-        self.options, self.threads = options, threads
+        """Open the model.
+
+        Args:
+            options: Which model, and how to search with it.
+            threads: How many photos or frames are searched at once.
+
+        Raises:
+            InputError: If the model cannot be opened, or its classes are unclear.
+        """
+        self.options = options
+        self.threads = threads
         self.network = open_network(options.model, options.device, threads)
         self.finder = Finder(self.network, options.strings, options.defects, options.conf, options.tile)
-        self.pool = ThreadPoolExecutor(threads)
+        self._pool = ThreadPoolExecutor(threads)
 
-    def results(self, items: Sequence[Item], advance: Callable[[float], None] = lambda _: None) -> Iterator[Result]:
-        """Threads take a photo each, then share each video's frames. `advance` is told of the bytes that are done."""
-        photos = (item for item in items if not item.is_video)
-        yield from self.pool.map(lambda item: self._inspect(item, advance), photos, buffersize=2 * self.threads)
-        yield from (self._inspect(item, advance) for item in items if item.is_video)
+    def results(self, files: Sequence[FlightFile], advance: Advance = lambda _: None) -> Iterator[Result]:
+        """Inspect some files. The threads take a photo each, then share each video's frames.
 
-    def _inspect(self, item: Item, advance: Callable[[float], None]) -> Result:
-        result, shown = Result(item.name), 0.0
+        Args:
+            files: Photos and videos.
+            advance: Is told of the bytes that are done.
 
-        def reached(share: float) -> None:
-            nonlocal shown
-            advance((share - shown) * item.stamp[0])
-            shown = share
+        Yields:
+            One result for each file, with the photos first. That of a file that cannot be read says why.
+        """
+        inspect = partial(self._inspect, advance=advance)
+        photos = [file for file in files if not file.is_video]
+        videos = [file for file in files if file.is_video]
+        yield from self._pool.map(inspect, photos, buffersize=2 * self.threads)
+        yield from map(inspect, videos)
+
+    def _inspect(self, file: FlightFile, advance: Advance) -> Result:
+        share_reported = 0.0
+
+        def report_share(share: float) -> None:
+            nonlocal share_reported
+            advance((share - share_reported) * file.size)
+            share_reported = share
 
         try:
-            if item.problem or not item.path.is_file() or not item.stamp[0]:
-                raise InputError(item.problem or "the file is empty or missing")
-            result.digest = file_digest(item.path)
-            if item.is_video:
-                from insulator_yolo.inspection.video.inspecting import inspect_video
-
-                map_frames = partial(self.pool.map, buffersize=self.threads + 1)
-                inspect_video(item, result, self.finder, self.options.conf, self.options.rate, map_frames, reached)
-            else:
-                inspect_photo(item.path, result, self.finder, self.options.conf)
+            result = self._search(file, report_share)
         except (InputError, OSError) as error:
-            reason = getattr(error, "strerror", None) or str(error).removeprefix(f"{item.path}: ")
-            result = failed(item, reason)
-        reached(1)
+            system_reason = getattr(error, "strerror", None)
+            result = failed(file, system_reason or str(error).removeprefix(f"{file.path}: "))
+        report_share(1)
+        return result
+
+    def _search(self, file: FlightFile, report_share: Callable[[float], None]) -> Result:
+        if file.problem:
+            raise InputError(file.problem)
+        if not file.path.is_file() or not file.size:
+            raise InputError("the file is empty or missing")
+
+        result = Result(file.name, digest=file_digest(file.path))
+        if file.is_video:
+            from insulator_yolo.inspection.video.inspecting import inspect_video
+
+            map_frames = partial(self._pool.map, buffersize=self.threads + 1)
+            inspect_video(file, result, self.finder, self.options.conf, self.options.rate, map_frames, report_share)
+        else:
+            inspect_photo(file.path, result, self.finder, self.options.conf)
         return result
 
 
-def failed(item: Item, reason: str) -> Result:
-    """The result for a file that cannot be inspected, with any places that it gives, so that their towers know."""
-    if item.is_video:
-        telemetry = read_srt(item.srt)
-        return Result(item.name, UNREADABLE, reason, unordered=telemetry.unordered, shots=telemetry.shots_from(0))
-    if not item.path.is_file():  # opening a pipe would wait for ever
-        return Result(item.name, UNREADABLE, reason)
-    tags = read_tags(item.path)
-    if is_thermal(item.path, tags):
-        return Result(item.name, THERMAL)
-    return Result(item.name, UNREADABLE, reason, shots=[photo_shot(tags)])
+def failed(file: FlightFile, reason: str) -> Result:
+    """Make the result for a file that cannot be inspected.
+
+    Args:
+        file: The photo or video.
+        reason: What is wrong with it.
+
+    Returns:
+        A result with any places that the file still gives, so that their towers know of the gap.
+    """
+    result = Result(file.name, UNREADABLE, reason)
+    if file.is_video:
+        telemetry = read_srt(file.srt)
+        result.unordered = telemetry.unordered
+        result.shots = telemetry.shots_from(0)
+    elif file.path.is_file():  # opening a pipe would wait for ever
+        tags = read_tags(file.path)
+        if is_thermal(file.path, tags):
+            return Result(file.name, THERMAL)
+        result.shots = [photo_shot(tags)]
+    return result

@@ -161,7 +161,7 @@ def test_a_full_disk_loses_no_finished_photo(flight, network, monkeypatch):
         with pytest.raises(InputError, match="disk is full"):
             inspect(flight, "out")
     with store.open_store(Path("out"), create=False) as kept:
-        assert [result.status for result in kept.results(0.25)] == ["inspected", "not reached", "not reached"]
+        assert [result.status for result in kept.results()] == ["inspected", "not reached", "not reached"]
     assert inspect(flight, "out").findings == inspect(flight, "fresh").findings
 
 
@@ -200,7 +200,7 @@ def test_prepare_takes_only_photos_whose_findings_are_all_decided(network):
         prepare("out", "set")
     verdicts = {row["id"]: "confirmed" if row["class"] == "broken" else "rejected" for row in rows[:9]}
     with store.open_store(Path("out"), create=False) as kept:
-        verdicts[next(kept.results(0.25)).findings[0].view] = "incomplete"
+        verdicts[next(kept.results()).findings[0].view] = "incomplete"
     decide(verdicts)
     photo("flight/1.jpg")
     result = prepare("out", "set", ratios=(1, 1, 0))

@@ -159,7 +159,7 @@ def test_a_cluster_gives_a_plain_runs_findings_though_it_grows_and_workers_die(m
 
 
 def test_a_silent_cluster_is_given_up_on(monkeypatch, loopback):
-    monkeypatch.setattr(cluster, "PATIENCE", 2)
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 2)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         address = f"127.0.0.1:{silent.getsockname()[1]}"
         with pytest.raises(InputError, match=f"No Ray cluster answered at {address}"), cluster.connected(address):

@@ -132,6 +132,6 @@ def test_rejecting_every_finding_clears_a_tower_unless_a_defect_was_missed(statu
     decide({row["id"]: "rejected" for row in csv_rows()})
     assert status()["status"] == "no-finding"
     with store.open_store(Path("out"), create=False) as kept:
-        view = next(kept.results(0.25)).findings[0].view
+        view = next(kept.results()).findings[0].view
     decide({view: "incomplete"})
     assert (status()["status"], status()["reason"]) == ("incomplete", "a reviewer saw a defect that the model missed")

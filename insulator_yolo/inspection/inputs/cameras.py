@@ -14,6 +14,8 @@ class Maker(NamedTuple):
 
     Attributes:
         prefix: Of the fields' names.
+        yaw: The field of the camera's yaw.
+        pitch: The field of its pitch.
         level: The pitch of a camera that looks at the horizon. Straight down is 90 less.
         mount: The yaw and pitch of the airframe, where the camera's own are relative to it.
         body_yaw: The airframe's yaw, where the camera's own cannot always be believed.
@@ -26,7 +28,12 @@ class Maker(NamedTuple):
     mount: tuple[str, str] = ("", "")
     body_yaw: str = ""
 
+    def text(self, tags: Tags, name: str) -> str:
+        """Return this maker's field of that name from a photo's tags, or an empty string."""
+        return tags.text(f"{self.prefix}:{name}")
+
     def number(self, tags: Tags, name: str) -> float | None:
+        """Return this maker's field of that name from a photo's tags as a number, or None."""
         return tags.number(f"{self.prefix}:{name}")
 
 
@@ -39,86 +46,130 @@ MAKERS = {
     "Teal": Maker("exif", "CameraYaw", "CameraPitch", mount=("PlatformYaw", "PlatformPitch")),
     "Pix4D's, which older Autel firmware and senseFly use": Maker("Camera", "Yaw", "Pitch", level=90),
 }
-LATITUDES, LONGITUDES = ("GpsLatitude", "Latitude"), ("GpsLongitude", "GpsLongtitude", "Longitude")
+LATITUDE_FIELDS = ("GpsLatitude", "Latitude")
+LONGITUDE_FIELDS = ("GpsLongitude", "GpsLongtitude", "Longitude")
 
 # Small DJI drones write a gimbal yaw near 0 wherever they face. Their gimbals hardly pan, so the airframe's yaw is
 # right whether or not that 0 is true. These cameras can look north while the airframe does not.
 PANNING_CAMERAS = re.compile(r"Z(?:H|ENMUSE)|H[23]0|M30|M4|XT[2S]?$|FLIR|FC(?:350|55|65)")
 NEAR_NORTH = 10  # degrees
 
+EXIF_TIME_TAGS = (Base.DateTimeOriginal, Base.DateTimeDigitized)
+XMP_TIME_FIELDS = ("exif:DateTimeOriginal", "xmp:CreateDate", "photoshop:DateCreated")
 DATE_AND_TIME = re.compile(r"([12]\d{3})\D(\d\d)\D(\d\d)\D(\d\d:\d\d:\d\d)")
 
 
 def photo_shot(tags: Tags) -> Shot:
-    """A photo's place and its range finder's target, with no boxes yet."""
+    """Read where, when and in which direction a photo was taken.
+
+    Args:
+        tags: The photo's.
+
+    Returns:
+        A shot with its place and its range finder's target, and no boxes yet.
+    """
     heading, pitch = _direction(tags)
-    place = Place(time=_time(tags), heading=None if heading is None else round(heading % 360, 2), pitch=pitch)
-    if any(tags.text(f"{maker.prefix}:GpsStatus") == "Invalid" for maker in MAKERS.values()):
-        return Shot(None, place, [], [])
-    if position := _position(tags):
-        place = place._replace(latitude=position[0], longitude=position[1], source=CAMERA)
-    return Shot(None, place, [], [], _target(tags))
+    if heading is not None:
+        heading = round(heading % 360, 2)
+    place = Place(time=_time(tags), heading=heading, pitch=pitch)
+
+    target = None
+    if not _gps_is_invalid(tags):
+        target = _target(tags)
+        if position := _position(tags):
+            latitude, longitude = position
+            place = place._replace(latitude=latitude, longitude=longitude, source=CAMERA)
+    return Shot(second=None, place=place, strings=[], defects=[], target=target)
+
+
+def _gps_is_invalid(tags: Tags) -> bool:
+    return any(maker.text(tags, "GpsStatus") == "Invalid" for maker in MAKERS.values())
 
 
 def _position(tags: Tags) -> tuple | None:
     """The camera's latitude and longitude, from EXIF or else XMP."""
-    positions = [(_angle(tags.gps, GPS.GPSLatitude, "NS"), _angle(tags.gps, GPS.GPSLongitude, "EW"))]
+    latitude = _exif_angle(tags.gps, GPS.GPSLatitude, GPS.GPSLatitudeRef, "NS")
+    longitude = _exif_angle(tags.gps, GPS.GPSLongitude, GPS.GPSLongitudeRef, "EW")
+    if is_fix(latitude, longitude):
+        return latitude, longitude
     for maker in MAKERS.values():
-        positions.append((_first_number(tags, maker, LATITUDES), _first_number(tags, maker, LONGITUDES)))
-    return next((position for position in positions if is_fix(*position)), None)
+        latitude = _first_number(tags, maker, LATITUDE_FIELDS)
+        longitude = _first_number(tags, maker, LONGITUDE_FIELDS)
+        if is_fix(latitude, longitude):
+            return latitude, longitude
+    return None
 
 
-def _first_number(tags: Tags, maker: Maker, names: tuple[str, ...]) -> float | None:
-    numbers = (maker.number(tags, name) for name in names)
-    return next((number for number in numbers if number is not None), None)
+def _first_number(tags: Tags, maker: Maker, fields: tuple[str, ...]) -> float | None:
+    for field in fields:
+        number = maker.number(tags, field)
+        if number is not None:
+            return number
+    return None
 
 
 def _target(tags: Tags) -> tuple | None:
     """The latitude and longitude of what the laser hit, at the frame's centre."""
     for maker in MAKERS.values():
-        target = maker.number(tags, "LRFTargetLat"), maker.number(tags, "LRFTargetLon")
-        if tags.text(f"{maker.prefix}:LRFStatus") == "Normal" and is_fix(*target):
-            return target
+        latitude = maker.number(tags, "LRFTargetLat")
+        longitude = maker.number(tags, "LRFTargetLon")
+        if maker.text(tags, "LRFStatus") == "Normal" and is_fix(latitude, longitude):
+            return latitude, longitude
     return None
 
 
 def _direction(tags: Tags) -> tuple[float | None, float | None]:
     """The camera's heading, and its pitch with 0 at the horizon and -90 straight down."""
     for maker in MAKERS.values():
-        yaw, pitch = maker.number(tags, maker.yaw), maker.number(tags, maker.pitch)
-        mount_yaw, mount_pitch = (maker.number(tags, name) or 0 for name in maker.mount)
+        yaw = maker.number(tags, maker.yaw)
+        pitch = maker.number(tags, maker.pitch)
         body_yaw = maker.number(tags, maker.body_yaw)
+        mount_yaw, mount_pitch = (maker.number(tags, field) or 0 for field in maker.mount)
         if not (yaw or pitch or mount_yaw or body_yaw):  # none, or the zeros that some rigs write
             continue
-        if body_yaw is not None and _doubtful(yaw, pitch, tags.model):
+        if body_yaw is not None and _may_be_placeholder(yaw, pitch, tags.model):
             yaw = body_yaw
-        heading = None if yaw is None else yaw + mount_yaw
-        return heading, None if pitch is None else pitch + mount_pitch - maker.level
+        if yaw is not None:
+            yaw += mount_yaw
+        if pitch is not None:
+            pitch = pitch + mount_pitch - maker.level
+        return yaw, pitch
     return as_number(tags.gps.get(GPS.GPSImgDirection)), None
 
 
-def _doubtful(yaw: float | None, pitch: float | None, model: str) -> bool:
-    """Whether a gimbal's yaw may be no more than a placeholder."""
+def _may_be_placeholder(yaw: float | None, pitch: float | None, model: str) -> bool:
+    """Whether a gimbal's yaw may have been written without being measured."""
     if yaw is None or not (yaw or pitch):
         return True
-    return abs((yaw + 180) % 360 - 180) <= NEAR_NORTH and not PANNING_CAMERAS.match(model)
+    degrees_from_north = abs((yaw + 180) % 360 - 180)
+    return degrees_from_north <= NEAR_NORTH and not PANNING_CAMERAS.match(model)
 
 
 def _time(tags: Tags) -> str:
     """By the camera's clock. The time of the last change is no use, since editors set it."""
-    written = [tags.details.get(Base.DateTimeOriginal), tags.details.get(Base.DateTimeDigitized)]
-    written += map(tags.text, ("exif:DateTimeOriginal", "xmp:CreateDate", "photoshop:DateCreated"))
-    for value in written:
+    in_exif = map(tags.details.get, EXIF_TIME_TAGS)
+    in_xmp = map(tags.text, XMP_TIME_FIELDS)
+    for value in (*in_exif, *in_xmp):
         if parts := DATE_AND_TIME.match(str(value)):
-            return "{}-{}-{}T{}".format(*parts.groups())
+            year, month, day, clock = parts.groups()
+            return f"{year}-{month}-{day}T{clock}"
     return ""
 
 
-def _angle(gps: dict, tag: int, hemispheres: str) -> float | None:
-    """Degrees, minutes and seconds. The tag before each holds its hemisphere, without which it means nothing."""
-    parts, side = gps.get(tag), str(gps.get(tag - 1)).strip("\0 ").upper()
-    numbers = [as_number(part) for part in (parts if isinstance(parts, tuple) else [parts])]
-    if side not in tuple(hemispheres) or None in numbers:
+def _exif_angle(gps: dict, angle_tag: int, hemisphere_tag: int, hemispheres: str) -> float | None:
+    """Read degrees, minutes and seconds, which mean nothing without their hemisphere."""
+    positive, negative = hemispheres[0], hemispheres[1]
+    hemisphere = str(gps.get(hemisphere_tag)).strip("\0 ").upper()
+    if hemisphere not in (positive, negative):
         return None
-    angle = sum(abs(part or 0) / 60**i for i, part in enumerate(numbers))
-    return round(angle if side == hemispheres[0] else -angle, 8)
+
+    written = gps.get(angle_tag)
+    parts = written if isinstance(written, tuple) else (written,)
+    terms = []
+    for place, part in enumerate(parts):
+        number = as_number(part)
+        if number is None:
+            return None
+        terms.append(abs(number) / 60**place)
+    angle = sum(terms)
+    return round(angle if hemisphere == positive else -angle, 8)

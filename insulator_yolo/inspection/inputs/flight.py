@@ -14,6 +14,7 @@ from insulator_yolo.inspection.store import DATABASE, PICTURES, VIDEOS
 PHOTO_SUFFIXES = SUFFIXES | JPEG_ALIASES
 VIDEO_SUFFIXES = {".mp4", ".mov", ".m4v", ".3gp", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg"}
 VIDEO_SUFFIXES |= {".wmv", ".flv", ".mxf"}
+READABLE_SUFFIXES = PHOTO_SUFFIXES | VIDEO_SUFFIXES
 
 # Other pictures and videos are listed as not inspected, unless a file that we can read has the same name.
 RAW_SUFFIXES = {".dng", ".raw", ".arw", ".cr2", ".cr3", ".crw", ".nef", ".nrw", ".iiq", ".orf", ".raf", ".rw2", ".pef"}
@@ -23,11 +24,19 @@ RARE_SUFFIXES |= {".h264", ".h265", ".hevc", ".264", ".265", ".mjpg", ".mjpeg", 
 MEDIA_SUFFIXES = {  # Python's own table, which is the same on every machine
     suffix for suffix, kind in mimetypes.MimeTypes().types_map[True].items() if kind.startswith(("image/", "video/"))
 }
-FOREIGN = RAW_SUFFIXES | RARE_SUFFIXES | MEDIA_SUFFIXES - {".svg", ".ico"}
+UNREAD_SUFFIXES = RAW_SUFFIXES | RARE_SUFFIXES | (MEDIA_SUFFIXES - {".svg", ".ico"})
 
 
-class Item(NamedTuple):
-    """`stamp` changes whenever the file or its SRT does. `problem` is set if it is not worth opening."""
+class FlightFile(NamedTuple):
+    """A photo or video of a flight.
+
+    Attributes:
+        name: Its path relative to the flight, with forward slashes.
+        path: Its absolute path.
+        srt: The subtitles beside a video.
+        stamp: Changes whenever the file or its SRT does. It starts with the file's size.
+        problem: Why it is not worth opening, if it is not.
+    """
 
     name: str
     path: Path
@@ -37,52 +46,82 @@ class Item(NamedTuple):
 
     @property
     def is_video(self) -> bool:
+        """Whether its suffix is a video's."""
         return self.path.suffix.lower() in VIDEO_SUFFIXES
 
+    @property
+    def size(self) -> int:
+        """In bytes, or 0 if it will not be opened."""
+        return self.stamp[0]
 
-def list_flight(flight: Path) -> tuple[Path, list[Item]]:
-    """The folder that names are relative to, and the photos and videos below it. A flight may be one file."""
+
+def list_flight(flight: Path) -> tuple[Path, list[FlightFile]]:
+    """Find the photos and videos of a flight.
+
+    Args:
+        flight: A folder, which is searched to any depth, or one file.
+
+    Returns:
+        The folder that the files' names are relative to, and the files. A picture in a format that is not read, and a
+        folder that cannot be listed, are among them with their `problem`.
+
+    Raises:
+        InputError: If the flight does not exist, or holds no photo or video.
+    """
     if not flight.exists():
         raise InputError(f"{flight}: no such folder or file")
-    root, errors = (flight if flight.is_dir() else flight.parent).resolve(), list[OSError]()
+    listing_errors: list[OSError] = []
     if flight.is_dir():
-        files = list(files_in(root, _is_our_output, errors.append))
+        root = flight.resolve()
+        paths = list(files_in(root, _is_our_output, listing_errors.append))
     else:
-        files = [file for file in root.iterdir() if file.name == flight.name or file.suffix.lower() == ".srt"]
-    items = list(_items(root, files))
-    for error in errors:
+        root = flight.parent.resolve()
+        paths = [path for path in root.iterdir() if path.name == flight.name or _is_srt(path)]
+
+    files = list(_photos_and_videos(root, paths))
+    for error in listing_errors:
         folder = Path(error.filename)
-        items.append(Item(folder.relative_to(root).as_posix(), folder, problem=f"a folder: {error.strerror}"))
-    if not items:
+        name = folder.relative_to(root).as_posix()
+        files.append(FlightFile(name, folder, problem=f"a folder: {error.strerror}"))
+    if not files:
         raise InputError(f"{flight}: it holds no photo or video")
-    return root, items
+    return root, files
+
+
+def _photos_and_videos(root: Path, paths: list[Path]) -> Iterator[FlightFile]:
+    readable = {path for path in paths if path.suffix.lower() in READABLE_SUFFIXES}
+    readable_stems = set(map(_stem, readable))
+    srt_by_stem = {_stem(path): path for path in filter(_is_srt, paths)}
+    for path in paths:
+        file = FlightFile(path.relative_to(root).as_posix(), path)
+        if path in readable:
+            srt = srt_by_stem.get(_stem(path)) if file.is_video else None
+            stamp = _stamp(path)
+            if srt:
+                stamp += _stamp(srt)
+            yield file._replace(srt=srt, stamp=stamp)
+        elif path.suffix.lower() in UNREAD_SUFFIXES and _stem(path) not in readable_stems:
+            yield file._replace(problem=f"{path.suffix} files are not read. Convert it to JPEG or MP4")
 
 
 def _is_our_output(folder: Path) -> bool:
     return folder.name in (PICTURES, VIDEOS) and folder.with_name(DATABASE).exists()
 
 
-def _stem(file: Path) -> str:
-    return fold(os.path.splitext(file)[0])  # noqa: PTH122  # several times as fast as a new Path
+def _is_srt(path: Path) -> bool:
+    return path.suffix.lower() == ".srt"
 
 
-def _items(root: Path, files: list[Path]) -> Iterator[Item]:
-    suffixes = PHOTO_SUFFIXES | VIDEO_SUFFIXES
-    readable = {file for file in files if file.suffix.lower() in suffixes}
-    stems, srts = set(map(_stem, readable)), {_stem(file): file for file in files if file.suffix.lower() == ".srt"}
-    for file in files:
-        item = Item(file.relative_to(root).as_posix(), file)
-        if file in readable:
-            srt = srts.get(_stem(file)) if item.is_video else None
-            yield item._replace(srt=srt, stamp=_stamp(file) + (_stamp(srt) if srt else ()))
-        elif file.suffix.lower() in FOREIGN and _stem(file) not in stems:
-            yield item._replace(problem=f"{file.suffix} files are not read. Convert it to JPEG or MP4")
+def _stem(path: Path) -> str:
+    """The whole path without its suffix, in one letter case."""
+    stem, _ = os.path.splitext(path)  # noqa: PTH122  # several times as fast as a new Path
+    return fold(stem)
 
 
-def _stamp(file: Path) -> tuple:
+def _stamp(path: Path) -> tuple:
     """Its size first. The change time also shows an edit that put the modification time back."""
     try:
-        status = file.stat()
+        status = path.stat()
     except OSError:  # opening it will say why
         return (0,)
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -27,7 +27,9 @@ class Tags:
     """What a camera wrote beside the picture.
 
     Attributes:
-        main, details, gps: EXIF's three directories, by tag number.
+        main: The maker and the model from EXIF's first directory, by tag number.
+        details: EXIF's directory of details, by tag number.
+        gps: Its GPS directory, likewise.
         xmp: Fields by their names in lower case, such as `drone-dji:gimbalyawdegree`.
         segments: A JPEG's application segments, as pairs of a name such as `APP1` and the content.
     """
@@ -40,22 +42,36 @@ class Tags:
 
     @property
     def make(self) -> str:
-        return str(self.main.get(Base.Make) or self.text("tiff:Make")).strip("\0 ").upper()
+        """The camera's maker, in capitals."""
+        return self._camera_name(Base.Make, "tiff:Make")
 
     @property
     def model(self) -> str:
-        return str(self.main.get(Base.Model) or self.text("tiff:Model")).strip("\0 ").upper()
+        """The camera's model, in capitals."""
+        return self._camera_name(Base.Model, "tiff:Model")
 
     def text(self, name: str) -> str:
-        """An XMP field, or an empty string."""
+        """Return the XMP field of this name, in any letter case, or an empty string."""
         return self.xmp.get(name.lower(), "")
 
     def number(self, name: str) -> float | None:
+        """Return the XMP field of this name as a number, or None."""
         return as_number(self.text(name))
+
+    def _camera_name(self, exif_tag: int, xmp_name: str) -> str:
+        name = self.main.get(exif_tag) or self.text(xmp_name)
+        return str(name).strip("\0 ").upper()
 
 
 def read_tags(path: Path) -> Tags:
-    """The tags of a picture, or as many as can be saved from a damaged or raw file. Missing ones are left empty."""
+    """Read a picture's tags, or as many as can be saved from a damaged or raw file.
+
+    Args:
+        path: The file.
+
+    Returns:
+        The tags. Missing ones are left empty.
+    """
     tags = Tags()
     try:
         with opened(path) as image:
@@ -70,7 +86,14 @@ def read_tags(path: Path) -> Tags:
 
 
 def as_number(value: Any) -> float | None:
-    """A finite number, which may be written as a fraction such as `-450/10`, or else None."""
+    """Read a number from a tag.
+
+    Args:
+        value: A number, its text, or a fraction such as `-450/10`.
+
+    Returns:
+        The number, or None if it is not a finite one.
+    """
     numerator, _, denominator = str(value).partition("/")
     try:
         number = float(numerator) / float(denominator or 1)
@@ -80,7 +103,10 @@ def as_number(value: Any) -> float | None:
 
 
 def _salvage(tags: Tags, head: bytes) -> None:
-    tags.xmp = _xmp_fields(head.partition(b"<x:xmpmeta")[2].partition(b"</x:xmpmeta>")[0])
+    """Look for tags in the first bytes of a file that does not open as a picture."""
+    _, _, from_packet = head.partition(b"<x:xmpmeta")
+    packet, _, _ = from_packet.partition(b"</x:xmpmeta>")
+    tags.xmp = _xmp_fields(packet)
     if header := TIFF_HEADER.search(head):
         exif = Image.Exif()
         exif.load(head[header.start(1) :])
@@ -98,6 +124,8 @@ def _xmp_fields(packet: bytes | str) -> dict[str, str]:
     text = XMP_LIST_START.sub("", text)  # so that a list reads as its first item
     fields = XMP_FIELD.findall(text)
     if camera := SKYDIO_CAMERA.search(text):  # the vehicle's angles go by the same names
-        for name, value in XMP_FIELD.findall(camera[2]):
-            fields.append((f"{camera[1]}/{name.partition(':')[2]}", value))
+        element, body = camera.groups()
+        for name, value in XMP_FIELD.findall(body):
+            _, _, angle = name.partition(":")
+            fields.append((f"{element}/{angle}", value))
     return {name.lower(): value.strip() for name, value in fields}

@@ -11,20 +11,36 @@ SENSOR_FIELDS = ("drone-dji:ImageSource", "drone:ImageSource", "drone-skydio:Cam
 BAND_FIELDS = ("Camera:BandName", "FLIR:BandName")
 THERMAL_WORD = re.compile(r"INFRARED|THERMAL|LWIR|(?<![A-Z])IR(?![A-Z])")
 THERMAL_CORE = re.compile(r"\b(?:BOSON|LEPTON|TAU|VUE|IR)(?![A-Z])")  # camera models with no colour sensor
-LEAST_RAW_BYTES = 2 * 160 * 120  # of the smallest sensor's temperatures
+MIN_RAW_BYTES = 2 * 160 * 120  # of the smallest sensor's temperatures
 
 
 def named_thermal(file: Path) -> bool:
+    """Return whether a photo's or video's name is one that a drone gives to thermal files."""
     return bool(THERMAL_NAME.search(file.stem.upper()))
 
 
 def is_thermal(file: Path, tags: Tags) -> bool:
-    """A tag that names the sensor settles it. Without one, any other sign is enough."""
-    for name in SENSOR_FIELDS:
-        if sensor := tags.text(name):
-            return bool(THERMAL_WORD.search(sensor.upper()))
-    thermal_band = any(THERMAL_WORD.search(tags.text(name).upper()) for name in BAND_FIELDS)
-    return thermal_band or bool(THERMAL_CORE.search(tags.model)) or _is_radiometric(tags) or named_thermal(file)
+    """Tell a thermal frame. A tag that names the sensor settles it. Without one, any other sign is enough.
+
+    Args:
+        file: The picture, of which only the name is read.
+        tags: Its tags.
+
+    Returns:
+        Whether it is from a thermal sensor.
+    """
+    for field in SENSOR_FIELDS:
+        if sensor := tags.text(field):
+            return _says_thermal(sensor)
+    for field in BAND_FIELDS:
+        if _says_thermal(tags.text(field)):
+            return True
+    has_thermal_core = bool(THERMAL_CORE.search(tags.model))
+    return has_thermal_core or _is_radiometric(tags) or named_thermal(file)
+
+
+def _says_thermal(text: str) -> bool:
+    return bool(THERMAL_WORD.search(text.upper()))
 
 
 def _is_radiometric(tags: Tags) -> bool:
@@ -35,4 +51,4 @@ def _is_radiometric(tags: Tags) -> bool:
             return True
         if name == "APP3":
             raw_bytes += len(content)
-    return tags.make == "DJI" and raw_bytes >= LEAST_RAW_BYTES
+    return tags.make == "DJI" and raw_bytes >= MIN_RAW_BYTES

@@ -1,12 +1,13 @@
 """Which columns of a tower list hold the name and the position, going by their headers and their cells."""
 
 import re
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 from insulator_yolo.datasets.names import fold
 
 
-def _set(words: str) -> frozenset[str]:
+def _words(words: str) -> frozenset[str]:
     return frozenset(fold(words).split())
 
 
@@ -27,100 +28,176 @@ class Axis(NamedTuple):
 
 
 LATITUDE = Axis(
-    _set("lat latitude latitud latitudine breite breitengrad широта 纬度 緯度 北纬 南纬"),
+    _words("lat latitude latitud latitudine breite breitengrad широта 纬度 緯度 北纬 南纬"),
     "y",
     "NS",
-    _set("south southern sur sul sud süd 南纬"),
+    _words("south southern sur sul sud süd 南纬"),
 )
 LONGITUDE = Axis(
-    _set("lon long lng longitude longtitude longitud longitudine länge längengrad долгота 经度 經度 経度 东经 西经"),
+    _words("lon long lng longitude longtitude longitud longitudine länge längengrad долгота 经度 經度 経度 东经 西经"),
     "x",
     "EW",
-    _set("west western oeste ouest 西经"),
+    _words("west western oeste ouest 西经"),
 )
-UNITS = _set("deg degree degrees decimal dec dd dms wgs gps in")
+UNIT_WORDS = _words("deg degree degrees decimal dec dd dms wgs gps in")
 
-TOWER_WORDS = _set(
+TOWER_WORDS = _words(
     "tower twr structure struct str pole pylon mast asset support torre apoyo poste pylône "
     "mastnummer mastnr опора опоры 杆塔 塔号 杆号 塔位 铁塔 鉄塔"
 )
-NAMES = _set("name label nombre nom nome bezeichnung название 名称")
-NUMBERS = _set("id no nr num number nummer numero número n code ref tag номер 编号 号")
-LINE_WORDS = _set("line circuit leitung línea ligne линия 线路")
-ROW_WORDS = _set("objectid object fid oid gid ogc globalid row rowid index seq sequence sl sr serial item lfd 序号")
-FACT_WORDS = _set(
+NAME_WORDS = _words("name label nombre nom nome bezeichnung название 名称")
+NUMBER_WORDS = _words("id no nr num number nummer numero número n code ref tag номер 编号 号")
+LINE_WORDS = _words("line circuit leitung línea ligne линия 线路")
+ROW_WORDS = _words("objectid object fid oid gid ogc globalid row rowid index seq sequence sl sr serial item lfd 序号")
+FACT_WORDS = _words(
     "height ht hgt elevation elev altitude alt z type class kind material voltage kv span length weight angle year "
     "date age status condition owner count comment comments remark remarks note notes "
     "höhe altura hauteur typ tipo высота тип 高 海拔 类型 型号 电压 备注"
 )
-VOCABULARY = LATITUDE.words | LONGITUDE.words | TOWER_WORDS | NAMES | NUMBERS | LINE_WORDS | ROW_WORDS | FACT_WORDS
-UNSPACED = re.compile(r"[\u3040-\u9fff]")  # Chinese and Japanese, whose words are not set apart
+HEMISPHERE_COLUMN_WORDS = {"ref", "dir", "hemisphere"}  # as in `Latitude Ref`
+IDENTIFIER_WORDS = NAME_WORDS | NUMBER_WORDS
+VOCABULARY = LATITUDE.words | LONGITUDE.words | TOWER_WORDS | IDENTIFIER_WORDS | LINE_WORDS | ROW_WORDS | FACT_WORDS
 
-# How surely a header names the towers.
-NOT_A_NAME, ROW_NUMBER, UNKNOWN, SOME_NUMBER, SOME_NAME, SOME_TOWER, TOWER = range(7)
+WORD = re.compile(r"[^\W\d_]+")
+HIDDEN_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=GPS)")  # as in `towerNo` and `GPSLAT`
+UNSPACED_SCRIPT = re.compile(r"[\u3040-\u9fff]")  # Chinese and Japanese, whose words are not set apart
+UNSPACED_VOCABULARY = frozenset(filter(UNSPACED_SCRIPT.search, VOCABULARY))
+MAX_COMPOUND_LENGTH = 29
+DECIMAL_NUMBER = re.compile(r"-?\d+[.,]\d+")
+
+
+class NameRank(IntEnum):
+    """How surely a column holds the towers' names, from least to most."""
+
+    NOT_A_NAME = auto()  # `Height`
+    ROW_NUMBER = auto()  # `FID`
+    UNKNOWN = auto()
+    SOME_NUMBER = auto()  # `ID`
+    SOME_NAME = auto()  # `Name`
+    SOME_TOWER = auto()  # `Old tower ID`
+    TOWER = auto()  # `Tower No.`
 
 
 def words_of(header: str) -> set[str]:
-    """A header's words in lower case, however they are joined: `Tower No.`, `TOWER_NO`, `towerNo` or `TOWERNO`."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=GPS)", " ", header)
+    """Split a header into words, however they are joined.
+
+    Args:
+        header: Such as `Tower No.`, `TOWER_NO`, `towerNo` or `TOWERNO`.
+
+    Returns:
+        Its words, in lower case.
+    """
+    spaced = HIDDEN_BREAK.sub(" ", header)
     words = set()
-    for word in re.findall(r"[^\W\d_]+", fold(spaced)):
-        if UNSPACED.search(word):
-            parts = {known for known in VOCABULARY if UNSPACED.search(known) and known in word}
+    for word in WORD.findall(fold(spaced)):
+        if UNSPACED_SCRIPT.search(word):
+            parts = {known for known in UNSPACED_VOCABULARY if known in word}
         else:
-            parts = _halves(word)
+            parts = _split_compound(word)
         words |= parts or {word}
     return words
 
 
-def _halves(word: str) -> set[str]:
-    """The two known words that an unknown one is made of, if it is."""
-    for i in range(3, len(word) - 1) if word not in VOCABULARY and len(word) < 30 else ():
-        if word[:i] in TOWER_WORDS | LINE_WORDS and word[i:] in NAMES | NUMBERS | FACT_WORDS:
-            return {word[:i], word[i:]}
-    return set()
-
-
 def axis_columns(header: list[str], axis: Axis) -> list[int]:
-    """Every column that could hold this axis."""
-    words = list(map(words_of, header))
-    named = [i for i in range(len(header)) if words[i] & axis.words and not words[i] & {"ref", "dir", "hemisphere"}]
-    return named or [i for i in range(len(header)) if words[i] - {"point", "coord"} == {axis.letter}]
+    """Find the columns that could hold an axis.
+
+    Args:
+        header: The cells of a row.
+        axis: `LATITUDE` or `LONGITUDE`.
+
+    Returns:
+        The indices of those that name it, or else of those that give its letter, as `POINT_X` does.
+    """
+    named = []
+    lettered = []
+    for i, cell in enumerate(header):
+        words = words_of(cell)
+        if words & axis.words and not words & HEMISPHERE_COLUMN_WORDS:
+            named.append(i)
+        elif words - {"point", "coord"} == {axis.letter}:
+            lettered.append(i)
+    return named or lettered
 
 
 def hemisphere_in(header: str, axis: Axis) -> str:
-    """The negative hemisphere's letter if a header such as `Longitude (W)` names it alone, or else nothing."""
+    """Tell whether a header such as `Longitude (W)` makes its numbers negative.
+
+    Args:
+        header: The cell above an axis' column.
+        axis: `LATITUDE` or `LONGITUDE`.
+
+    Returns:
+        The negative hemisphere's letter if the header names that one alone, or else an empty string.
+    """
     words = words_of(header)
     positive, negative = axis.hemispheres[0], axis.hemispheres[1]
     if words & {"north", "east", positive.lower()}:
         return ""
-    return negative if words & axis.negative or words - axis.words - UNITS == {negative.lower()} else ""
+    other_words = words - axis.words - UNIT_WORDS
+    if words & axis.negative or other_words == {negative.lower()}:
+        return negative
+    return ""
 
 
 def line_column(header: list[str]) -> int | None:
+    """Find the column that says which line each tower is on.
+
+    Args:
+        header: The cells of the header.
+
+    Returns:
+        The index of the first such column, or None.
+    """
     for i, cell in enumerate(header):
         words = words_of(cell)
-        if words & LINE_WORDS and words <= LINE_WORDS | NAMES | NUMBERS:
+        if words & LINE_WORDS and words <= LINE_WORDS | IDENTIFIER_WORDS:
             return i
     return None
 
 
-def name_rank(header: str, cells: list[str]) -> int:
-    """How surely a column holds the towers' names, from `NOT_A_NAME` to `TOWER`."""
+def name_rank(header: str, cells: list[str]) -> NameRank:
+    """Judge how surely a column holds the towers' names.
+
+    Args:
+        header: The cell above it.
+        cells: Those below, in the rows that have a position.
+
+    Returns:
+        Its rank.
+    """
     words = words_of(header)
-    identifies = bool(words & (NAMES | NUMBERS))
-    if words & FACT_WORDS or (words & LINE_WORDS and not words & TOWER_WORDS):
-        return NOT_A_NAME
+    has_identifier = bool(words & IDENTIFIER_WORDS)
+    if words & FACT_WORDS:
+        return NameRank.NOT_A_NAME
     if words & TOWER_WORDS:
-        return TOWER if words <= TOWER_WORDS | NAMES | NUMBERS else SOME_TOWER if identifies else UNKNOWN
-    if words & NAMES:
-        return SOME_NAME if words <= NAMES | NUMBERS else SOME_NUMBER
+        if words <= TOWER_WORDS | IDENTIFIER_WORDS:
+            return NameRank.TOWER
+        return NameRank.SOME_TOWER if has_identifier else NameRank.UNKNOWN
+    if words & LINE_WORDS:
+        return NameRank.NOT_A_NAME
+    if words & NAME_WORDS:
+        return NameRank.SOME_NAME if words <= IDENTIFIER_WORDS else NameRank.SOME_NUMBER
     if words & ROW_WORDS or _counts_rows(cells):
-        return ROW_NUMBER
-    if identifies:
-        return SOME_NUMBER
-    return NOT_A_NAME if not any(cells) or all(re.fullmatch(r"-?\d+[.,]\d+", cell) for cell in cells) else UNKNOWN
+        return NameRank.ROW_NUMBER
+    if has_identifier:
+        return NameRank.SOME_NUMBER
+    if not any(cells) or all(map(DECIMAL_NUMBER.fullmatch, cells)):
+        return NameRank.NOT_A_NAME
+    return NameRank.UNKNOWN
+
+
+def _split_compound(word: str) -> set[str]:
+    """The two known words that an unknown one is made of, if it is."""
+    if word in VOCABULARY or len(word) > MAX_COMPOUND_LENGTH:
+        return set()
+    for i in range(3, len(word) - 1):
+        subject, detail = word[:i], word[i:]
+        if subject in TOWER_WORDS | LINE_WORDS and detail in IDENTIFIER_WORDS | FACT_WORDS:
+            return {subject, detail}
+    return set()
 
 
 def _counts_rows(cells: list[str]) -> bool:
-    return any(cells == [str(i) for i in range(first, first + len(cells))] for first in (0, 1))
+    """Whether the cells are 0, 1, 2 and so on, or 1, 2, 3."""
+    numbers = list(map(str, range(len(cells) + 1)))
+    return cells in (numbers[:-1], numbers[1:])

@@ -3,113 +3,227 @@
 import csv
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import count, starmap
 from typing import TextIO
 
 from insulator_yolo.inspection.records import REJECTED, Box
-from insulator_yolo.inspection.summary import Summary, View
+from insulator_yolo.inspection.summary import Sighting, Summary, View
 
-COLUMNS = (
+FINDING_COLUMNS = (
     *("id", "tower", "class", "score", "review", "file", "second", "frames_seen", "string"),
     *("left", "top", "right", "bottom", "latitude", "longitude", "position_of", "tower_distance_m", "time", "heading"),
     "earlier_flight",
 )
-TOWER_COLUMNS = "tower", "status", "photos", "usable_photos", "most_strings", "reason"
+TOWER_COLUMNS = ("tower", "status", "photos", "usable_photos", "most_strings", "reason")
+BYTE_ORDER_MARK = "\ufeff"  # by which a spreadsheet knows UTF-8
+FORMULA_STARTS = ("=", "+", "-", "@")
 COCO_FORMAT = 1
+COCO_SETTINGS = ("flight", "model", "conf", "runtime", "precision")
 
 
 def finding_rows(summary: Summary) -> Iterator[dict]:
-    """One for each sighting, with the towers in order of need. `string` counts from 1 within its photo or video."""
-    rank = {tally.tower.name: i for i, tally in enumerate(summary.towers_by_need())}
-    for view in sorted(summary.views, key=lambda view: rank.get(view.tower, len(rank))):
-        place = view.place
-        for finding, review, string in view.sightings:
-            what = finding.id, view.tower, finding.box.name, finding.box.score, review
-            seen = view.file, view.second, finding.seen, string and string.track, *finding.box.corners
-            where = place.latitude, place.longitude, place.source, view.distance, place.time, place.heading
-            yield dict(zip(COLUMNS, (*what, *seen, *where, view.earlier)))
+    """List the sightings, with the towers in order of need.
+
+    Args:
+        summary: The inspection.
+
+    Yields:
+        A row of `FINDING_COLUMNS` for each. Its `string` counts from 1 within its photo or video.
+    """
+    ranks = {tally.tower.name: rank for rank, tally in enumerate(summary.towers_by_need())}
+    last_rank = len(ranks)
+    for view in sorted(summary.views, key=lambda view: ranks.get(view.tower, last_rank)):
+        for sighting in view.sightings:
+            yield _finding_row(view, sighting)
 
 
 def tower_rows(summary: Summary) -> Iterator[dict]:
-    """One for each tower, in order of need."""
+    """List the towers in order of need.
+
+    Args:
+        summary: The inspection.
+
+    Yields:
+        A row of `TOWER_COLUMNS` for each.
+    """
     for tally in summary.towers_by_need():
-        cells = tally.tower.name, tally.status, tally.files, tally.usable, tally.most_strings, tally.reason
-        yield dict(zip(TOWER_COLUMNS, cells))
+        yield {
+            "tower": tally.tower.name,
+            "status": tally.status,
+            "photos": tally.files,
+            "usable_photos": tally.usable,
+            "most_strings": tally.most_strings,
+            "reason": tally.reason,
+        }
 
 
 def write_csv(summary: Summary, file: TextIO) -> None:
-    _write_table(file, COLUMNS, finding_rows(summary))
+    """Write every sighting as CSV.
+
+    Args:
+        summary: The inspection.
+        file: Open for text, with no translation of newlines.
+    """
+    _write_table(file, FINDING_COLUMNS, finding_rows(summary))
 
 
 def write_tower_status(summary: Summary, file: TextIO) -> None:
+    """Write each tower's status as CSV.
+
+    Args:
+        summary: The inspection.
+        file: Open for text, with no translation of newlines.
+    """
     _write_table(file, TOWER_COLUMNS, tower_rows(summary))
 
 
-def _write_table(file: TextIO, columns: Sequence[str], rows: Iterable[dict]) -> None:
-    file.write("\ufeff")  # by which a spreadsheet knows UTF-8
-    writer = csv.writer(file)
-    writer.writerow(columns)
-    writer.writerows(map(_as_text, row.values()) for row in rows)
-
-
-def _as_text(cell: object) -> object:
-    """A spreadsheet would run a name that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
-
-
 def write_geojson(summary: Summary, file: TextIO) -> None:
-    features = (
-        dict(
-            type="Feature", geometry=dict(type="Point", coordinates=[row["longitude"], row["latitude"]]), properties=row
-        )
-        for row in finding_rows(summary)
-        if row["position_of"] and row["review"] != REJECTED
-    )
-    _write_json(file, {"type": "FeatureCollection"}, features=features)
+    """Write a point for each sighting that has a position and is not rejected.
+
+    Args:
+        summary: The inspection.
+        file: Open for text.
+    """
+    _write_json(file, {"type": "FeatureCollection"}, features=_geojson_features(summary))
 
 
 def write_coco(summary: Summary, file: TextIO) -> None:
-    settings = summary.settings
-    ids = {name: int(i) + 1 for i, name in settings["classes"].items()}  # CVAT keeps 0 for "no label"
+    """Write every view as a COCO image, with its strings and the sightings that are not rejected.
+
+    Args:
+        summary: The inspection.
+        file: Open for text.
+    """
+    info: dict = {"insulator_yolo_inspection": COCO_FORMAT}
+    info |= {name: summary.settings.get(name) for name in COCO_SETTINGS}
+    category_ids = _coco_category_ids(summary)
+    categories = [{"id": category_id, "name": name} for name, category_id in category_ids.items()]
+    _write_json(
+        file,
+        {"info": info, "categories": categories},
+        images=starmap(_coco_image, enumerate(summary.views, 1)),
+        annotations=_coco_annotations(summary.views, category_ids),
+    )
+
+
+def _finding_row(view: View, sighting: Sighting) -> dict:
+    finding, review, string = sighting
+    left, top, right, bottom = finding.box.corners
+    return {
+        "id": finding.id,
+        "tower": view.tower,
+        "class": finding.box.name,
+        "score": finding.box.score,
+        "review": review,
+        "file": view.file,
+        "second": view.second,
+        "frames_seen": finding.seen,
+        "string": string.track if string else None,
+        "left": left,
+        "top": top,
+        "right": right,
+        "bottom": bottom,
+        "latitude": view.place.latitude,
+        "longitude": view.place.longitude,
+        "position_of": view.place.source,
+        "tower_distance_m": view.distance,
+        "time": view.place.time,
+        "heading": view.place.heading,
+        "earlier_flight": view.earlier,
+    }
+
+
+def _write_table(file: TextIO, columns: Sequence[str], rows: Iterable[dict]) -> None:
+    file.write(BYTE_ORDER_MARK)
+    writer = csv.writer(file)
+    writer.writerow(columns)
+    for row in rows:
+        writer.writerow(_defused(row[column]) for column in columns)
+
+
+def _defused(cell: object) -> object:
+    """A cell that a spreadsheet will not run, even if it is a name that starts like a formula."""
+    if isinstance(cell, str) and cell.lstrip().startswith(FORMULA_STARTS):
+        return f"'{cell}"
+    return cell
+
+
+def _geojson_features(summary: Summary) -> Iterator[dict]:
+    for row in finding_rows(summary):
+        if row["position_of"] and row["review"] != REJECTED:
+            point = {"type": "Point", "coordinates": [row["longitude"], row["latitude"]]}
+            yield {"type": "Feature", "geometry": point, "properties": row}
+
+
+def _coco_category_ids(summary: Summary) -> dict[str, int]:
+    """By class name: the model's ids plus 1, since CVAT keeps 0 for "no label", then those of any earlier model."""
+    ids = {name: int(class_id) + 1 for class_id, name in summary.settings["classes"].items()}
     for view in summary.views:
-        for box in view.strings + [sighting.finding.box for sighting in view.sightings]:
-            if box.name not in ids:  # an earlier model's
+        defects = [sighting.finding.box for sighting in view.sightings]
+        for box in view.strings + defects:
+            if box.name not in ids:
                 ids[box.name] = max(ids.values()) + 1
-    categories = [{"id": i, "name": name} for name, i in ids.items()]
-
-    def image(i: int, view: View) -> dict:
-        # Flights reuse names, and an old box must not land on the new photo.
-        name = f"earlier-flights/{view.digest[:8]}/{view.file}" if view.earlier else view.file
-        about = dict(id=i, file_name=name, width=view.size[0], height=view.size[1], second=view.second)
-        where = dict(tower=view.tower or None, tower_distance_m=view.distance, **view.place._asdict())
-        return about | where | dict(sha256=view.digest, checked=view.checked, earlier=bool(view.earlier))
-
-    def annotations() -> Iterator[dict]:
-        count = 0
-        for i, view in enumerate(summary.views, 1):
-            own = {box.track: count + j for j, box in enumerate(view.strings, 1)}
-            boxes: list[tuple[Box, dict]] = [(box, {}) for box in view.strings]
-            for finding, review, string in view.sightings:
-                if review != REJECTED:
-                    boxes.append(
-                        (finding.box, dict(finding=finding.id, review=review, string=string and own[string.track]))
-                    )
-            for count, (box, more) in enumerate(boxes, count + 1):  # noqa: B020
-                left, top, right, bottom = box.corners
-                width, height = round(right - left, 1), round(bottom - top, 1)
-                shape = dict(bbox=[left, top, width, height], area=round(width * height, 2), iscrowd=0)
-                yield dict(id=count, image_id=i, category_id=ids[box.name], score=box.score) | shape | more
-
-    info = {key: settings.get(key) for key in ("flight", "model", "conf", "runtime", "precision")}
-    info = dict(insulator_yolo_inspection=COCO_FORMAT) | info
-    images = (image(i, view) for i, view in enumerate(summary.views, 1))
-    _write_json(file, dict(info=info, categories=categories), images=images, annotations=annotations())
+    return ids
 
 
-def _write_json(file: TextIO, start: dict, **lists: Iterable[dict]) -> None:
-    """An object whose long lists are written one item to a line, so that they are never whole in memory."""
+def _coco_image(image_id: int, view: View) -> dict:
+    name = view.file
+    if view.earlier:  # flights reuse names, and an old box must not land on the new photo
+        name = f"earlier-flights/{view.digest[:8]}/{view.file}"
+    width, height = view.size
+    return {
+        "id": image_id,
+        "file_name": name,
+        "width": width,
+        "height": height,
+        "second": view.second,
+        "tower": view.tower or None,
+        "tower_distance_m": view.distance,
+        **view.place._asdict(),
+        "sha256": view.digest,
+        "checked": view.checked,
+        "earlier": bool(view.earlier),
+    }
+
+
+def _coco_annotations(views: list[View], category_ids: dict[str, int]) -> Iterator[dict]:
+    """Each view's strings, then its defects. A defect's `string` is the id of its string's annotation."""
+    annotation_ids = count(1)
+
+    def annotation(image_id: int, box: Box) -> dict:
+        left, top, right, bottom = box.corners
+        width = round(right - left, 1)
+        height = round(bottom - top, 1)
+        return {
+            "id": next(annotation_ids),
+            "image_id": image_id,
+            "category_id": category_ids[box.name],
+            "score": box.score,
+            "bbox": [left, top, width, height],
+            "area": round(width * height, 2),
+            "iscrowd": 0,
+        }
+
+    for image_id, view in enumerate(views, 1):
+        ids_by_track = {}
+        for box in view.strings:
+            entry = annotation(image_id, box)
+            ids_by_track[box.track] = entry["id"]
+            yield entry
+        for finding, review, string in view.sightings:
+            if review != REJECTED:
+                string_id = ids_by_track[string.track] if string else None
+                yield annotation(image_id, finding.box) | {"finding": finding.id, "review": review, "string": string_id}
+
+
+def _write_json(file: TextIO, start: dict, **long_lists: Iterable[dict]) -> None:
+    """Write an object whose long lists go one item to a line, so that they are never whole in memory."""
     file.write(json.dumps(start).removesuffix("}"))
-    for key, items in lists.items():
+    for key, items in long_lists.items():
         file.write(f',\n"{key}": [')
-        file.writelines(f"{',' if i else ''}\n{json.dumps(item, allow_nan=False)}" for i, item in enumerate(items))
+        separator = "\n"
+        for item in items:
+            file.write(separator + json.dumps(item, allow_nan=False))
+            separator = ",\n"
         file.write("]")
     file.write("}\n")

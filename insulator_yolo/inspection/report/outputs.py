@@ -7,20 +7,19 @@ from pathlib import Path
 
 from insulator_yolo.errors import InputError
 from insulator_yolo.files.atomic import replacing
-from insulator_yolo.inspection import store as names
 from insulator_yolo.inspection.report import exports
 from insulator_yolo.inspection.report.page import write_report
-from insulator_yolo.inspection.store import Store
+from insulator_yolo.inspection.store import COCO, CSV, GEOJSON, PICTURES, REPORT, TOWER_STATUS, Store
 from insulator_yolo.inspection.summary import Summary
 
 WRITERS = {
-    names.COCO: exports.write_coco,
-    names.GEOJSON: exports.write_geojson,
-    names.REPORT: write_report,
-    names.TOWER_STATUS: exports.write_tower_status,
-    names.CSV: exports.write_csv,
+    COCO: exports.write_coco,
+    GEOJSON: exports.write_geojson,
+    REPORT: write_report,
+    TOWER_STATUS: exports.write_tower_status,
+    CSV: exports.write_csv,
 }
-OUR_PICTURE = re.compile(r"[0-9a-f]{16}\.jpg")
+PICTURE_NAME = re.compile(r"[0-9a-f]{16}\.jpg")
 
 
 @dataclass
@@ -28,8 +27,15 @@ class Inspection:
     """What a run came to.
 
     Attributes:
+        report: The HTML page.
+        photos: How many were inspected, in whole or in part.
+        videos: Likewise.
+        thermal: The names of the thermal files, which are not inspected.
+        without_insulator: The names of the files in which nothing was found, not even a string.
         findings: The rows of findings.csv.
+        towers_without_photo: Their names.
         skipped: Each file that was not inspected whole, with the reason.
+        notes: On the flight, the tower list and the model.
         towers: The rows of tower-status.csv.
         unusable: Each file whose strings are too poorly shown to judge, with the reason.
     """
@@ -50,27 +56,36 @@ class Inspection:
 def write_outputs(store: Store) -> Inspection:
     """Write every output again.
 
+    Args:
+        store: Of an inspection whose run has started.
+
+    Returns:
+        What the outputs say.
+
     Raises:
         InputError: If another program holds one of the files, as Excel does on Windows. The others are still written.
     """
-    summary, held = Summary(store), []
+    summary = Summary(store)
     _write_pictures(store, summary)
+    locked = []
     for name, write in WRITERS.items():
         try:
             with (
-                replacing(store.folder / name) as part,
-                part.open("w", encoding="utf-8", errors="replace", newline="") as file,
+                replacing(store.folder / name) as draft,
+                draft.open("w", encoding="utf-8", errors="replace", newline="") as file,
             ):
                 write(summary, file)
         except PermissionError:
-            held.append(name)
-    if held:
+            locked.append(name)
+    if locked:
         raise InputError(
-            f"{store.folder}: {' and '.join(held)} could not be replaced. If it is open in Excel or another program, "
+            f"{store.folder}: {' and '.join(locked)} could not be replaced. If it is open in Excel or another program, "
             "close it and run the same command again. Every result and decision is stored, so no work is lost"
         )
+
+    remarks = [f"{file}: {remark}" for file, remark in summary.remarks]
     return Inspection(
-        report=store.folder / names.REPORT,
+        report=store.folder / REPORT,
         photos=summary.counts["photos"],
         videos=summary.counts["videos"],
         thermal=summary.lists["thermal"],
@@ -78,7 +93,7 @@ def write_outputs(store: Store) -> Inspection:
         findings=list(exports.finding_rows(summary)),
         towers_without_photo=[name for name, tally in summary.towers.items() if not tally.files],
         skipped=summary.skipped,
-        notes=summary.notes + [f"{file}: {remark}" for file, remark in summary.remarks],
+        notes=summary.notes + remarks,
         towers=list(exports.tower_rows(summary)),
         unusable=summary.unusable,
     )
@@ -86,16 +101,16 @@ def write_outputs(store: Store) -> Inspection:
 
 def _write_pictures(store: Store, summary: Summary) -> None:
     """Leave just those that the report shows. The database keeps the others, in case they are wanted again."""
-    folder = store.folder / names.PICTURES
+    folder = store.folder / PICTURES
     folder.mkdir(exist_ok=True)
-    present = {file.stem for file in folder.iterdir() if OUR_PICTURE.fullmatch(file.name)}
+    present = {file.stem for file in folder.iterdir() if PICTURE_NAME.fullmatch(file.name)}
     wanted = set()
     for view in summary.views:
         for sighting in view.sightings:
             wanted |= {view.id, sighting.finding.id}
     for name in wanted - present:
-        with replacing(folder / f"{name}.jpg") as part:
-            part.write_bytes(store.picture(name))
+        with replacing(folder / f"{name}.jpg") as draft:
+            draft.write_bytes(store.picture(name))
     for name in present - wanted:
         with suppress(PermissionError):  # it is open in a viewer, and goes next time
             (folder / f"{name}.jpg").unlink()
