@@ -6,22 +6,41 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-MOST_LISTED = 20
+MAX_LISTED = 20
+WIDTH_WHEN_PIPED = 200
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a table whose first column is aligned left, and the others right.
+
+    Args:
+        header: The columns' titles.
+        rows: The cells of each row.
+    """
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
-    for i, title in enumerate(header):
-        table.add_column(title, justify="right" if i else "left", overflow="fold")
+    for column, title in enumerate(header):
+        table.add_column(title, justify="right" if column else "left", overflow="fold")
     for row in rows:
         table.add_row(*map(str, row))
     console = Console(markup=False, emoji=False, highlight=False)
-    console.width = console.width if console.is_terminal else 200
+    if not console.is_terminal:
+        console.width = WIDTH_WHEN_PIPED
     console.print(table)
 
 
 def show_list(title: str, lines: Sequence[str], rest: str) -> None:
-    if lines:
-        print(f"{title} ({len(lines)}):", *(f"  {line}" for line in lines[:MOST_LISTED]), sep="\n")
-    if len(lines) > MOST_LISTED:
-        print(f"  and {len(lines) - MOST_LISTED} more: {rest}")
+    """Print the first lines of a list under its title and length. An empty list prints nothing.
+
+    Args:
+        title: What the list holds.
+        lines: Its entries.
+        rest: Where the user can find the entries past `MAX_LISTED`.
+    """
+    if not lines:
+        return
+    print(f"{title} ({len(lines)}):")
+    for line in lines[:MAX_LISTED]:
+        print(f"  {line}")
+    unlisted = len(lines) - MAX_LISTED
+    if unlisted > 0:
+        print(f"  and {unlisted} more: {rest}")

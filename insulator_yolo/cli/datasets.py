@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from insulator_yolo.cli.conventions import JsonFile, plain_errors, write_json
+from insulator_yolo.cli.conventions import FOUND_PROBLEMS, SUCCEEDED, JsonFile, plain_errors, write_json
 from insulator_yolo.errors import InputError
 
 
@@ -24,18 +24,42 @@ def prepare(
 ) -> None:
     """Write a clean YOLO dataset whose splits share no photo."""
     from insulator_yolo.datasets.prepare import prepare
-    from insulator_yolo.datasets.printing import show_prepared
+    from insulator_yolo.datasets.prepared import show_prepared
 
-    renames = {old: new for old, _, new in (pair.partition("=") for pair in rename or ())}
-    if not all(old.strip() and new.strip() for old, new in renames.items()):
-        raise InputError("Write --rename as OLD=NEW, such as --rename defect=broken")
+    result = prepare(
+        sources,
+        out,
+        split,
+        rename=_parse_renames(rename or []),
+        drop=drop or (),
+        names=_parse_names(names),
+        ratios=_parse_ratios(ratios),
+        seed=seed,
+        keep_leaks=keep_leaks,
+    )
+    show_prepared(result)
+
+
+def _parse_renames(pairs: list[str]) -> dict[str, str]:
+    renames = {}
+    for pair in pairs:
+        old, _, new = pair.partition("=")
+        if not old.strip() or not new.strip():
+            raise InputError("Write --rename as OLD=NEW, such as --rename defect=broken")
+        renames[old] = new
+    return renames
+
+
+def _parse_names(text: str) -> list[str]:
+    names = map(str.strip, text.split(","))
+    return list(filter(None, names))
+
+
+def _parse_ratios(text: str) -> list[float]:
     try:
-        shares = [float(share) for share in ratios.split(":")]
+        return list(map(float, text.split(":")))
     except ValueError:
-        raise InputError(f"Write --ratios as train:val:test, such as 7:2:1, not {ratios}") from None
-    wanted = [name.strip() for name in names.split(",") if name.strip()]
-    options: dict = dict(rename=renames, drop=drop or (), names=wanted, ratios=shares, seed=seed, keep_leaks=keep_leaks)
-    show_prepared(prepare(sources, out, split, **options))
+        raise InputError(f"Write --ratios as train:val:test, such as 7:2:1, not {text}") from None
 
 
 @plain_errors()
@@ -54,7 +78,8 @@ def audit(
     show_audit(result)
     write_json(result.as_json(), json_file)
     if result.leaks:
-        sheet = sheet or (json_file.parent if json_file else Path()) / "audit-leaks.jpg"
+        folder = json_file.parent if json_file else Path()
+        sheet = sheet or folder / "audit-leaks.jpg"
         result.draw_leaks(sheet)
         print(f"Some of the pairs are shown in {sheet}")
-    raise typer.Exit(0 if result.clean else 1)
+    raise typer.Exit(SUCCEEDED if result.clean else FOUND_PROBLEMS)

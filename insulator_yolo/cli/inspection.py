@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from insulator_yolo.cli.conventions import DefectClasses, Device, plain_errors
+from insulator_yolo.cli.conventions import FOUND_PROBLEMS, SUCCEEDED, DefectClasses, Device, plain_errors
 
 
 @plain_errors()
@@ -33,11 +33,26 @@ def inspect(
     from insulator_yolo.cli.printing import show_inspection
     from insulator_yolo.inspection.run import inspect
 
-    options: dict = dict(strings=string or (), defects=defect or (), tile=tile, radius=radius, device=device, ray=ray)
-    options |= dict(rate=rate, srt_order=srt_order, annotate=annotate, encoding=encoding, progress=True)
-    result = inspect(flight, out, model, towers, conf, **options)
+    result = inspect(
+        flight,
+        out,
+        model,
+        towers,
+        conf,
+        strings=string or (),
+        defects=defect or (),
+        tile=tile,
+        radius=radius,
+        device=device,
+        ray=ray,
+        rate=rate,
+        srt_order=srt_order,
+        annotate=annotate,
+        encoding=encoding,
+        progress=True,
+    )
     show_inspection(result)
-    raise typer.Exit(1 if result.skipped else 0)
+    raise typer.Exit(FOUND_PROBLEMS if result.skipped else SUCCEEDED)
 
 
 @plain_errors()
@@ -49,4 +64,5 @@ def review(
     from insulator_yolo.cli.printing import show_inspection
     from insulator_yolo.inspection.report.review import review
 
-    show_inspection(review(folder, decisions))
+    result = review(folder, decisions)
+    show_inspection(result)

@@ -20,7 +20,8 @@ def ensemble(
     from insulator_yolo.cli.printing import show_ensemble
     from insulator_yolo.evaluation.ensembling import build_ensemble
 
-    show_ensemble(build_ensemble(members, data, out, anomaly, tta))
+    result = build_ensemble(members, data, out, anomaly, tta)
+    show_ensemble(result)
 
 
 @plain_errors()
@@ -43,8 +44,17 @@ def evaluate(
     from insulator_yolo.evaluation.evaluate import evaluate
 
     out = out or increment_path("runs/evaluate")
-    options: dict = dict(conf=conf, recall=recall, defects=defect or (), imgsz=imgsz, device=device, out=out)
-    result = evaluate(models, data, split, **options)
+    result = evaluate(
+        models,
+        data,
+        split,
+        conf=conf,
+        recall=recall,
+        defects=defect or (),
+        imgsz=imgsz,
+        device=device,
+        out=out,
+    )
     show_evaluation(result)
     write_json(result, json_file)
     print(f"Precision-recall curves and the worst mistakes are in {out}")
@@ -60,4 +70,5 @@ def heatmap(
     """Draw where a model looks, and its anomaly map if it has FPAs."""
     from insulator_yolo.explain.heatmaps import draw_heatmaps
 
-    print(*draw_heatmaps(model, photos, out, conf), sep="\n")
+    pictures = draw_heatmaps(model, photos, out, conf)
+    print(*pictures, sep="\n")

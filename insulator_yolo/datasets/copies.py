@@ -16,95 +16,185 @@ from PIL import Image
 from insulator_yolo.errors import InputError
 from insulator_yolo.files.pictures import read_picture
 
-SIDE, KEPT = 32, 16  # of the thumbnail, and of the block of coefficients
+SIDE = 32  # of the thumbnail
+KEPT = 16  # the side of the block of coefficients that is kept
 SAME_PHOTO = 0.75  # the least cosine similarity. Copies score over 0.9, and similar scenes up to 0.7.
 NOISE = 3  # grey levels of contrast that are not magnified
-CHUNK = 16
+PICTURES_PER_TASK = 16
+MAX_THREADS = 8
+ROWS_PER_PRODUCT = 256
 MAX_PICTURES = 200_000  # comparing grows with the square. It is a small part of the time at a tenth of this.
 
-_FREQUENCY = np.arange(KEPT)
-_DCT = np.cos(np.pi * _FREQUENCY[:, None] * (np.arange(SIDE) + 0.5) / SIDE).astype(np.float32)
-_BLUR = np.exp(-0.5 * (np.arange(SIDE)[:, None] - np.arange(SIDE)) ** 2, dtype=np.float32)
-_BLUR /= _BLUR.sum(1, keepdims=True)
-_SIGNS = np.array([np.outer(y**_FREQUENCY, x**_FREQUENCY) for y in (1, -1) for x in (1, -1)], np.float32)
+_PIXELS = np.arange(SIDE)
+_FREQUENCIES = np.arange(KEPT)
+
+
+def _dct_matrix() -> np.ndarray:
+    angles = np.pi * _FREQUENCIES[:, None] * (_PIXELS + 0.5) / SIDE  # (KEPT, SIDE)
+    return np.cos(angles).astype(np.float32)
+
+
+def _blur_matrix() -> np.ndarray:
+    distances = _PIXELS[:, None] - _PIXELS  # (SIDE, SIDE)
+    weights = np.exp(-0.5 * distances**2, dtype=np.float32)
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def _flip_signs() -> np.ndarray:
+    """What each of the four flips multiplies the coefficients by: a flip negates the odd frequencies of its axis."""
+    signs = []
+    for down in 1, -1:
+        for across in 1, -1:
+            signs.append(np.outer(down**_FREQUENCIES, across**_FREQUENCIES))
+    return np.array(signs, np.float32)  # (4, KEPT, KEPT)
+
+
+_DCT = _dct_matrix()
+_BLUR = _blur_matrix()
+_FLIP_SIGNS = _flip_signs()
 
 
 def fingerprints(paths: Sequence[Path]) -> tuple[np.ndarray, dict[int, str]]:
-    """(N, KEPT, KEPT) unit fingerprints, and why some could not be read. Those, and blank pictures, are all zero."""
+    """Read pictures and take their fingerprints.
+
+    Args:
+        paths: The pictures.
+
+    Returns:
+        Fingerprints of unit length with shape (pictures, KEPT, KEPT), and by index why some pictures could not be
+        read. The fingerprints of those, and of blank pictures, are all zero.
+
+    Raises:
+        InputError: If there are more than `MAX_PICTURES`.
+    """
     if len(paths) > MAX_PICTURES:
         raise InputError(f"{len(paths):,} pictures are over the limit of {MAX_PICTURES:,}")
-    prints, errors = np.zeros((len(paths), KEPT, KEPT), np.float32), {}
+    prints = np.zeros((len(paths), KEPT, KEPT), np.float32)
+    errors = {}
 
-    def read(start: int) -> None:
-        thumbnails = np.zeros((min(CHUNK, len(paths) - start), SIDE, SIDE), np.float32)
-        for i, thumbnail in enumerate(thumbnails, start):
+    def read_from(start: int) -> None:
+        end = min(start + PICTURES_PER_TASK, len(paths))
+        thumbnails = np.zeros((end - start, SIDE, SIDE), np.float32)
+        for index in range(start, end):
             try:
-                grey = read_picture(paths[i], SIDE, "L")
-                thumbnail[:] = np.asarray(grey.resize((SIDE, SIDE), Image.Resampling.BILINEAR))
+                thumbnails[index - start] = _thumbnail(paths[index])
             except InputError as error:
-                errors[i] = str(error)
-        prints[start : start + CHUNK] = _transform(thumbnails)
+                errors[index] = str(error)
+        prints[start:end] = _transform(thumbnails)
 
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        list(pool.map(read, range(0, len(paths), CHUNK)))
+    threads = min(os.cpu_count() or 1, MAX_THREADS)
+    starts = range(0, len(paths), PICTURES_PER_TASK)
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(read_from, starts))
     return prints, dict(sorted(errors.items()))
+
+
+def _thumbnail(path: Path) -> np.ndarray:
+    grey = read_picture(path, at_least=SIDE, mode="L")
+    small = grey.resize((SIDE, SIDE), Image.Resampling.BILINEAR)
+    return np.asarray(small)
+
+
+def _blurred(thumbnails: np.ndarray) -> np.ndarray:
+    return _BLUR @ thumbnails @ _BLUR.T
 
 
 def _transform(thumbnails: np.ndarray) -> np.ndarray:
     """Even out the local contrast first. Otherwise one skyline outweighs all else, and brightening shifts too much."""
-    detail = thumbnails - _BLUR @ thumbnails @ _BLUR.T
-    prints = _DCT @ (detail / (np.sqrt(_BLUR @ detail**2 @ _BLUR.T) + NOISE)) @ _DCT.T
+    detail = thumbnails - _blurred(thumbnails)
+    contrast = np.sqrt(_blurred(detail**2))
+    evened = detail / (contrast + NOISE)
+    prints = _DCT @ evened @ _DCT.T  # (pictures, KEPT, KEPT)
     lengths = np.linalg.norm(prints, axis=(1, 2), keepdims=True)
-    return np.where(lengths > SIDE, prints / np.maximum(lengths, 1), 0)
+    unit_prints = prints / np.maximum(lengths, 1)
+    has_detail = lengths > SIDE
+    return np.where(has_detail, unit_prints, 0)
 
 
 def similarity(one: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """How alike each of `others` is to the best-fitting pose of `one`."""
-    poses = np.concatenate([_SIGNS * one, _SIGNS * one.T]).reshape(8, -1)
-    return (others.reshape(-1, KEPT * KEPT) @ poses.T).max(1)
+    """Compare one picture with others, in each of its eight poses.
+
+    Args:
+        one: A fingerprint, with shape (KEPT, KEPT).
+        others: Fingerprints, with shape (others, KEPT, KEPT).
+
+    Returns:
+        The cosine similarity of each of the others to the pose that fits it best.
+    """
+    flips = _FLIP_SIGNS * one
+    turns = _FLIP_SIGNS * one.T
+    poses = np.concatenate([flips, turns])
+    cosines = _flat(others) @ _flat(poses).T  # (others, 8)
+    return cosines.max(axis=1)
+
+
+def _flat(prints: np.ndarray) -> np.ndarray:
+    return prints.reshape(-1, KEPT * KEPT)
 
 
 def _pose_free(prints: np.ndarray) -> np.ndarray:
-    sizes, mirrored = np.abs(prints), np.abs(prints).transpose(0, 2, 1)
-    upper = _FREQUENCY[:, None] < _FREQUENCY
-    return np.where(upper, np.maximum(sizes, mirrored), np.minimum(sizes, mirrored)).reshape(-1, KEPT * KEPT)
+    """Vectors whose product is at least the similarity: the coefficients' sizes, each mirror pair in order of size."""
+    sizes = np.abs(prints)
+    mirrored = sizes.transpose(0, 2, 1)
+    larger = np.maximum(sizes, mirrored)
+    smaller = np.minimum(sizes, mirrored)
+    above_diagonal = _FREQUENCIES[:, None] < _FREQUENCIES
+    return _flat(np.where(above_diagonal, larger, smaller))
 
 
 def _candidates(these: np.ndarray, those: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
     """Each of `these` with all of `those` that could be copies of it. When the two are one array, only earlier ones."""
-    rows, columns = _pose_free(these), _pose_free(those)
-    for start in range(0, len(rows), 256):
-        end = start + 256 if these is those else len(columns)
-        for i, near in enumerate(rows[start : start + 256] @ columns[:end].T >= SAME_PHOTO, start):
-            if len(found := np.flatnonzero(near[:i] if these is those else near)):
-                yield i, found
+    only_earlier = these is those
+    rows = _pose_free(these)
+    columns = _pose_free(those)
+    for start in range(0, len(rows), ROWS_PER_PRODUCT):
+        end = start + ROWS_PER_PRODUCT
+        compared = columns[:end] if only_earlier else columns
+        bounds = rows[start:end] @ compared.T
+        for index, is_near in enumerate(bounds >= SAME_PHOTO, start):
+            if only_earlier:
+                is_near = is_near[:index]
+            near = np.flatnonzero(is_near)
+            if len(near):
+                yield index, near
 
 
-def copies_between(these: np.ndarray, those: np.ndarray, most: int = 16) -> Iterator[tuple[int, int]]:
-    """Index pairs that show one photo: up to `most` for each of `these`, the closest first."""
-    for i, found in _candidates(these, those):
-        alike = similarity(these[i], those[found])
-        yield from ((i, int(found[j])) for j in np.argsort(-alike, kind="stable")[:most] if alike[j] >= SAME_PHOTO)
+def copies_between(these: np.ndarray, those: np.ndarray, limit: int = 16) -> Iterator[tuple[int, int]]:
+    """Find the pictures of two sets that show one photo.
+
+    Args:
+        these: The fingerprints of one set.
+        those: The fingerprints of the other.
+        limit: How many copies to give for each of `these`, at most.
+
+    Yields:
+        An index into `these` and one into `those`. The closest copy of each picture comes first.
+    """
+    for index, near in _candidates(these, those):
+        likeness = similarity(these[index], those[near])
+        closest_first = np.argsort(-likeness, kind="stable")
+        for candidate in closest_first[:limit]:
+            if likeness[candidate] >= SAME_PHOTO:
+                yield index, int(near[candidate])
 
 
 def group_copies(prints: np.ndarray) -> np.ndarray:
-    """For each picture, the index of the first that shows the same photo."""
+    """Sort pictures by the photo that they show. A copy of a copy counts too.
+
+    Args:
+        prints: The pictures' fingerprints.
+
+    Returns:
+        For each picture, the index of the first that shows the same photo.
+    """
     groups = np.arange(len(prints))
-    for i, found in _candidates(prints, prints):
-        found = found[groups[found] != groups[i]]
-        joined = {groups[i], *groups[found[similarity(prints[i], prints[found]) >= SAME_PHOTO]]}
-        for group in joined - {min(joined)}:
-            groups[groups == group] = min(joined)
+    for index, near in _candidates(prints, prints):
+        own_group = groups[index]
+        outsiders = near[groups[near] != own_group]
+        likeness = similarity(prints[index], prints[outsiders])
+        copies = outsiders[likeness >= SAME_PHOTO]
+        joined = {own_group, *groups[copies]}
+        first = min(joined)
+        for group in joined - {first}:
+            groups[groups == group] = first
     return groups
-
-
-def join_groups(groups: np.ndarray, keys: Sequence[object]) -> list[int]:
-    """A group number for each picture, once the groups of pictures with equal keys are joined."""
-    from scipy.cluster.hierarchy import DisjointSet  # slow to import, and `audit` has no use for it
-
-    joined = DisjointSet(range(len(groups)))
-    first: dict[object, int] = {}
-    for i, key in enumerate(keys):
-        joined.merge(i, int(groups[i]))
-        joined.merge(i, first.setdefault(key, i))
-    return [joined[i] for i in range(len(groups))]

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from torch.hub import download_url_to_file
 
 from insulator_yolo.datasets.prepare import prepare
-from insulator_yolo.datasets.printing import show_prepared
+from insulator_yolo.datasets.prepared import show_prepared
 from insulator_yolo.errors import InputError
 from insulator_yolo.files.shipped import shipped_file
 
@@ -19,6 +19,9 @@ def download(data: dict, split: str | None = None) -> None:
     Args:
         data: The YAML's keys. The zip is at its `url`, and the dataset goes to its `path`.
         split: The name of a split file that we ship.
+
+    Raises:
+        InputError: If the zip cannot be fetched or prepared. The message says how to do both by hand.
     """
     out = Path(data["path"])
     names = list(data["names"].values())
@@ -31,7 +34,8 @@ def download(data: dict, split: str | None = None) -> None:
             _require_zip(file)
             result = prepare(file, out, split_file, names=names)
         except (OSError, HTTPException, InputError) as error:
-            command = f'insulator-yolo prepare {file.name} --out "{out}" --names {",".join(names)}'
+            classes = ",".join(names)
+            command = f'insulator-yolo prepare {file.name} --out "{out}" --names {classes}'
             if split_file:
                 command += f' --split "{split_file}"'
             raise InputError(
@@ -49,4 +53,5 @@ def _require_zip(file: Path) -> None:
     if start != b"PK":
         raise InputError("the server's answer is not a zip archive")
     if not zipfile.is_zipfile(file):
-        raise InputError(f"the download was cut short after {file.stat().st_size:,} bytes")
+        size = file.stat().st_size
+        raise InputError(f"the download was cut short after {size:,} bytes")

@@ -1,36 +1,36 @@
 """From whatever was downloaded or labelled to a clean YOLO dataset."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
 from insulator_yolo.datasets.classes.merging import merge_classes
-from insulator_yolo.datasets.copies import fingerprints, group_copies, join_groups
-from insulator_yolo.datasets.names import EVAL, ROBOFLOW_SUFFIX, split_in
+from insulator_yolo.datasets.names import EVAL, split_in
+from insulator_yolo.datasets.prepared import Prepared
 from insulator_yolo.datasets.readers import read_source
-from insulator_yolo.datasets.records import SPLITS, Picture
-from insulator_yolo.datasets.splits.split_file import apply_split_file
-from insulator_yolo.datasets.splits.splitting import Group, follow_split_file, homes, split_groups
-from insulator_yolo.datasets.writer import staging, write_dataset
+from insulator_yolo.datasets.records import Picture
+from insulator_yolo.datasets.splits.groups import Group, group_pictures, splits_of
+from insulator_yolo.datasets.splits.row_matching import apply_split_file
+from insulator_yolo.datasets.splits.splitting import follow_split_file, split_groups
+from insulator_yolo.datasets.staging import staging
+from insulator_yolo.datasets.writer import write_dataset
 from insulator_yolo.errors import InputError
 from insulator_yolo.files.archive import unpack
 
+PROBLEMS_IN_ERROR = 5
+
 
 @dataclass
-class Prepared:
-    """The result of `prepare`. `pictures`, `photos` and `boxes` are counts by split, the last also by class."""
+class _Collected:
+    """What all the sources hold together."""
 
-    data_yaml: Path
-    classes: list[str]
-    pictures: dict[str, int]
-    photos: dict[str, int]
-    boxes: dict[str, dict[str, int]]
-    notes: list[str]
-    problems: list[str]
+    pictures: list[Picture] = field(default_factory=list)
+    declared_classes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    split_notes: list[str] = field(default_factory=list)  # on the sources' own splits, which a split file overrules
+    problems: list[str] = field(default_factory=list)
 
 
 def prepare(
@@ -57,142 +57,147 @@ def prepare(
         ratios: The shares of train, val and test, where the sources' own splits are missing or leak.
         seed: Decides which photo goes where in that case.
         keep_leaks: Keep the given splits even if they share photos, to compare with a paper.
+
+    Returns:
+        The new `data.yaml`, the counts by split, and everything that was decided or left out.
+
+    Raises:
+        InputError: If an argument or a source cannot be used. `out` is then as it was.
     """
-    paths = [Path(source) for source in ([sources] if isinstance(sources, str | Path) else sources)]
+    if isinstance(sources, str | Path):
+        sources = [sources]
+    paths = list(map(Path, sources))
     out = Path(out).resolve()
-    _check_arguments(paths, out, ratios)
-    notes: list[str] = []
-    problems: list[str] = []
-    with staging(out) as scratch:
-        pictures, declared, split_notes = _read(paths, scratch, notes, problems)
-        if not any(picture.boxes for picture in pictures):
-            raise InputError("\n  ".join(["No box could be read", *problems[:5]]))
-        classes = merge_classes(pictures, declared, rename or {}, drop, names)
-        if any(name.isdigit() for name in classes):
+    _check_ratios(ratios)
+    _check_sources(paths, out)
+
+    with staging(out) as draft:
+        collected = _collect(paths, draft.scratch)
+        pictures = collected.pictures
+        notes = collected.notes
+        problems = collected.problems
+
+        classes = merge_classes(pictures, collected.declared_classes, rename or {}, drop, names)
+        if any(map(str.isdigit, classes)):
             notes.append("Some classes have an id and no name. Name them with --names FIRST,SECOND,...")
+
         if split:
             notes.append(apply_split_file(pictures, Path(split)))
         else:
-            notes += split_notes
-        groups = _group(pictures, problems)
-        before = {picture: picture.split for group in groups for picture in group}
-        leaks = sum(len(homes(group)) > 1 for group in groups)
+            notes += collected.split_notes
+        groups = group_pictures(pictures, problems)
+        notes += _leak_notes(groups, keep_leaks)
+        given_splits = _split_of_each(groups)
         if split:
             for picture in follow_split_file(groups, keep_leaks):
                 problems.append(f"{picture.name}: left out: the split file omits it, and it copies a val or test photo")
         else:
             split_groups(groups, ratios, seed, keep_leaks)
-        if leaks:
-            outcome = "They stay so, and scores will be too high" if keep_leaks else "Each now has one split"
-            notes.append(f"{leaks} photos have copies in more than one split. {outcome}")
-        moves = Counter((old, p.split) for p, old in before.items() if p.split and old != p.split)
-        notes += [f"{n} pictures moved from {old or 'no split'} to {new}" for (old, new), n in moves.most_common()]
-        pictures = [picture for picture in pictures if picture in before and picture.split]
-        result = _count(out, classes, pictures, groups, notes, problems)
-        write_dataset(pictures, classes, scratch / "dataset", {"notes": notes, "problems": problems})
+        notes += _move_notes(given_splits)
+
+        kept = [picture for picture in pictures if picture in given_splits and picture.split]
+        result = Prepared(out / "data.yaml", classes, pictures={}, photos={}, boxes={}, notes=notes, problems=problems)
+        result.count(kept, groups)
+        write_dataset(kept, classes, draft.dataset, {"notes": notes, "problems": problems})
     return result
 
 
-def _check_arguments(sources: list[Path], out: Path, ratios: Sequence[float]) -> None:
-    if len(ratios) != 3 or not (ratios[0] > 0 and ratios[1] > 0 and ratios[2] >= 0 and math.isfinite(sum(ratios))):
-        raise InputError(f"The ratios {list(ratios)} must be shares of train, val and test, such as 7:2:1 or 8:2:0")
+def _check_ratios(ratios: Sequence[float]) -> None:
+    if len(ratios) == 3 and math.isfinite(sum(ratios)):
+        train, val, test = ratios
+        if train > 0 and val > 0 and test >= 0:
+            return
+    raise InputError(f"The ratios {list(ratios)} must be shares of train, val and test, such as 7:2:1 or 8:2:0")
+
+
+def _check_sources(sources: list[Path], out: Path) -> None:
     for source in sources:
         if not source.exists():
             raise InputError(f"{source}: no such folder or zip")
-        if out.is_relative_to(source.resolve()) or source.resolve().is_relative_to(out):
+        place = source.resolve()
+        if out.is_relative_to(place) or place.is_relative_to(out):
             raise InputError(f"--out {out} and the source {source} overlap, and a source is never changed. Move --out")
 
 
-def _read(
-    paths: list[Path], scratch: Path, notes: list[str], problems: list[str]
-) -> tuple[list[Picture], list[str], list[str]]:
-    """The pictures of all sources, the classes that they declare, and notes on their own splits."""
-    by_source, classes, split_notes = {}, [], []
-    for i, path in enumerate(dict.fromkeys(paths)):
-        folder = path if path.is_dir() else scratch / f"source{i}"
+def _collect(paths: list[Path], scratch: Path) -> _Collected:
+    """Read every source. Zips are unpacked into `scratch`."""
+    collected = _Collected()
+    by_source = {}
+    for number, path in enumerate(dict.fromkeys(paths)):
+        folder = path
         if not path.is_dir():
+            folder = scratch / f"source{number}"
             unpack(path, folder)
-        kind, source = read_source(folder, path)
-        if len(paths) > 1:
-            for picture in source.pictures.values():
-                picture.name = path.resolve().stem / picture.name
-        by_source[path] = sorted(source.pictures.values(), key=lambda picture: (picture.name.name, picture.name))
-        classes += source.classes
-        split_notes += source.notes
-        problems += [f"{path}: {problem}" if len(paths) > 1 else problem for problem in source.problems]
-        notes.append(f"{path.name or path}: {len(source.pictures)} pictures in {kind} format")
+        label_format, source = read_source(folder, path)
+        pictures = list(source.pictures.values())
+        problems = source.problems
+        if len(paths) > 1:  # say which source each comes from
+            problems = [f"{path}: {problem}" for problem in problems]
+            source_name = path.resolve().stem
+            for picture in pictures:
+                picture.name = source_name / picture.name
+        pictures.sort(key=lambda picture: (picture.name.name, picture.name))
+        by_source[path] = pictures
+        collected.pictures += pictures
+        collected.declared_classes += source.classes
+        collected.split_notes += source.notes
+        collected.problems += problems
+        collected.notes.append(f"{path.name or path}: {len(pictures)} pictures in {label_format} format")
+
+    if not any(picture.boxes for picture in collected.pictures):
+        first_problems = collected.problems[:PROBLEMS_IN_ERROR]
+        raise InputError("\n  ".join(["No box could be read", *first_problems]))
     _split_by_source_name(by_source)
-    pictures = [picture for own in by_source.values() for picture in own]
-    if len({picture.split for picture in pictures}) == 1:  # one set, whatever it is called
-        for picture in pictures:
-            picture.split = None
-    return pictures, classes, split_notes
+    _forget_lone_split(collected.pictures)
+    return collected
 
 
 def _split_by_source_name(by_source: dict[Path, list[Picture]]) -> None:
     """Undivided sources may be the splits themselves, as in `prepare train valid`."""
-    undivided = [path for path, own in by_source.items() if not any(picture.split for picture in own)]
-    named = {path: split_in(path.resolve().stem) for path in undivided}
-    if set(named.values()) <= {"train", None}:
+    split_by_source = {}
+    for path, pictures in by_source.items():
+        if not splits_of(pictures):
+            split_by_source[path] = split_in(path.resolve().stem)
+    named_splits = set(split_by_source.values())
+    if named_splits <= {"train", None}:
         return
-    for path, split in named.items():
+    for path, split in split_by_source.items():
         if split == EVAL:
-            split = "test" if "val" in named.values() else "val"
+            split = "test" if "val" in named_splits else "val"
         for picture in by_source[path]:
             picture.split = split
 
 
-def _group(pictures: list[Picture], problems: list[str]) -> list[Group]:
-    """The pictures that must share a split, without those that do not decode or that lack their copy's boxes."""
-    prints, errors = fingerprints([picture.path for picture in pictures])
-    problems += [f"{error}. It is left out" for error in errors.values()]
-    copies = group_copies(prints)
-    left_out = errors.keys() | _unlabelled_copies(pictures, copies, problems)
-    groups = defaultdict(list)
-    for i, group in enumerate(join_groups(copies, list(map(_kinship, pictures)))):
-        if i not in left_out:
-            groups[group].append(pictures[i])
-    return list(groups.values())
+def _forget_lone_split(pictures: list[Picture]) -> None:
+    """Pictures that all have one split are an undivided set, whatever it is called."""
+    splits = {picture.split for picture in pictures}
+    if len(splits) == 1:
+        for picture in pictures:
+            picture.split = None
 
 
-def _kinship(picture: Picture) -> object:
-    """Equal for pictures that belong together though their pixels differ."""
-    if picture.scene:
-        return picture.scene
-    if ROBOFLOW_SUFFIX.search(picture.name.stem):  # its augmented copies may be cropped or turned by any angle
-        return ROBOFLOW_SUFFIX.sub("", picture.name.stem)
-    return picture
+def _split_of_each(groups: list[Group]) -> dict[Picture, str | None]:
+    splits = {}
+    for group in groups:
+        for picture in group:
+            splits[picture] = picture.split
+    return splits
 
 
-def _unlabelled_copies(pictures: list[Picture], copies: np.ndarray, problems: list[str]) -> set[int]:
-    """The indices of pictures with no boxes whose copy has some. They would teach that its defects are background."""
-    labelled = {photo: picture for picture, photo in zip(pictures, copies) if picture.boxes}
-    found = set()
-    for i, (picture, photo) in enumerate(zip(pictures, copies)):
-        if not picture.boxes and photo in labelled:
-            found.add(i)
-            problems.append(f"{picture.name}: left out: it has no boxes, but its copy {labelled[photo].name} has")
-    return found
+def _leak_notes(groups: list[Group], keep_leaks: bool) -> list[str]:
+    leaks = sum(len(splits_of(group)) > 1 for group in groups)
+    if not leaks:
+        return []
+    outcome = "They stay so, and scores will be too high" if keep_leaks else "Each now has one split"
+    return [f"{leaks} photos have copies in more than one split. {outcome}"]
 
 
-def _count(
-    out: Path, classes: list[str], pictures: list[Picture], groups: list[Group], notes: list[str], problems: list[str]
-) -> Prepared:
-    sizes = Counter(picture.split for picture in pictures)
-    for split in ("train", "val"):
-        if not sizes[split]:
-            raise InputError(f"No picture falls in {split}, and training needs some. Distinct photos: {len(groups)}")
-    splits = [split for split in SPLITS if sizes[split]]
-    photos = Counter(split for group in groups for split in homes(group))
-    counts = Counter((picture.split, box.name) for picture in pictures for box in picture.boxes)
-    boxes = {split: {name: counts[split, name] for name in classes} for split in splits}
-    notes += [f"{split} has no box of class {name}" for split in splits for name in classes if not counts[split, name]]
-    return Prepared(
-        out / "data.yaml",
-        classes,
-        {s: sizes[s] for s in splits},
-        {s: photos[s] for s in splits},
-        boxes,
-        notes,
-        problems,
-    )
+def _move_notes(given_splits: dict[Picture, str | None]) -> list[str]:
+    moves: Counter[tuple[str, str]] = Counter()
+    for picture, given in given_splits.items():
+        if picture.split and picture.split != given:
+            moves[given or "no split", picture.split] += 1
+    notes = []
+    for (old, new), count in moves.most_common():
+        notes.append(f"{count} pictures moved from {old} to {new}")
+    return notes

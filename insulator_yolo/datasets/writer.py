@@ -1,116 +1,131 @@
-"""Writing a YOLO dataset, whole or not at all."""
+"""Writing pictures and their boxes as a YOLO dataset."""
 
 import json
 import random
 import shutil
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from itertools import chain, zip_longest
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import yaml
 
 from insulator_yolo.datasets.names import fold
-from insulator_yolo.datasets.provenance import RECORD
-from insulator_yolo.datasets.records import SPLITS, Picture
-from insulator_yolo.errors import InputError
+from insulator_yolo.datasets.provenance import RECORD, file_stamps
+from insulator_yolo.datasets.records import SPLITS, Box, Picture
 from insulator_yolo.files.contact_sheets import Tile, draw_sheet
 from insulator_yolo.files.pictures import JPEG_ALIASES
 
 SAMPLES = 16
 
 
-def _contents(folder: Path) -> dict[str, list[int]]:
-    """The size and time of each file, but for the record and the caches that Ultralytics and desktops add."""
-    files = (file for file in folder.rglob("*") if not file.is_dir() and file.suffix != ".cache")
-    stats = {file.relative_to(folder).as_posix(): file.lstat() for file in files if file.name != ".DS_Store"}
-    return {name: [stat.st_size, stat.st_mtime_ns] for name, stat in sorted(stats.items()) if name != RECORD}
-
-
-def _require_replaceable(out: Path) -> None:
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file. Give --out a new or empty folder")
-    try:
-        written = dict(json.loads((out / RECORD).read_bytes())["files"])
-        others = []
-    except OSError, ValueError, KeyError, TypeError:
-        written, others = {}, [file.name for file in out.glob("*")]
-    if others := others or [name for name, stat in _contents(out).items() if written.get(name) != stat]:
-        raise InputError(f"{out} holds files that prepare did not write, such as {others[0]}. Give --out a new folder")
-
-
-@contextmanager
-def staging(out: Path) -> Iterator[Path]:
-    """A hidden folder beside `out`. Its subfolder `dataset` becomes `out` if the block completes.
-
-    `out` may be missing, empty, or an earlier output in which nothing was added or edited.
-    """
-    _require_replaceable(out)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=f".{out.name}.partial-", dir=out.parent) as name:
-        yield Path(name)
-        _require_replaceable(out)
-        if out == Path.cwd():  # renaming it would strand the user's shell
-            for file in sorted(out.iterdir(), key=lambda file: file.name != "data.yaml"):
-                shutil.move(file, Path(name, f"old-{file.name}"))
-            for file in sorted(Path(name, "dataset").iterdir(), key=lambda file: file.name == "data.yaml"):
-                shutil.move(file, out / file.name)
-            return
-        if out.exists():
-            out.rename(Path(name, "old"))
-        Path(name, "dataset").rename(out)
-
-
 def write_dataset(pictures: list[Picture], classes: list[str], folder: Path, record: dict) -> None:
-    """Write copies of the pictures, their labels, a sheet of samples, `data.yaml` and a record of the run."""
-    ids, origins = {name: i for i, name in enumerate(classes)}, {}
-    splits = [split for split in SPLITS if any(picture.split == split for picture in pictures)]
-    for kind in ("images", "labels"):
-        for split in splits:
-            (folder / kind / split).mkdir(parents=True)
+    """Write copies of the pictures, their labels, a sheet of samples, `data.yaml` and a record of the run.
+
+    Args:
+        pictures: The pictures, each with its split.
+        classes: The classes' names, in the order of their ids.
+        folder: A new folder.
+        record: What to keep in `prepared.json`, besides the pictures' origins and the files written.
+    """
+    class_ids = {name: class_id for class_id, name in enumerate(classes)}
+    used_splits = {picture.split for picture in pictures}
+    splits = [split for split in SPLITS if split in used_splits]
+    for split in splits:
+        (folder / "images" / split).mkdir(parents=True)
+        (folder / "labels" / split).mkdir(parents=True)
+
+    origins = {}
     for picture, stem in zip(pictures, _unique_stems(pictures)):
-        suffix = picture.path.suffix.lower()
-        copy = f"images/{picture.split}/{stem}{'.jpg' if suffix in JPEG_ALIASES else suffix}"
-        shutil.copyfile(picture.path, folder / copy)  # not a link, through which a later edit would reach the source
+        copy = _copy_picture(picture, stem, folder)
         origins[copy] = picture.name.as_posix()
-        rows = (
-            f"{ids[name]} {(x1 + x2) / 2:.6f} {(y1 + y2) / 2:.6f} {x2 - x1:.6f} {y2 - y1:.6f}\n"
-            for name, (x1, y1, x2, y2) in picture.boxes
-        )
-        (folder / f"labels/{picture.split}/{stem}.txt").write_text("".join(rows))
-    draw_sheet(_samples(pictures, ids), folder / "samples.jpg")
-    paths = {split: f"images/{split}" for split in splits}
-    content = yaml.safe_dump({**paths, "names": dict(enumerate(classes))}, allow_unicode=True, sort_keys=False)
-    (folder / "data.yaml").write_text(content, encoding="utf-8")
-    unchecked: dict[str | None, list[str]] = {split: [] for split in splits}
-    for picture in pictures:
-        unchecked[picture.split] = sorted({*unchecked[picture.split], *picture.unchecked})
-    record = {"format": 1, **record, "unchecked": unchecked, "origins": origins, "files": _contents(folder)}
-    (folder / RECORD).write_text(json.dumps(record, indent=1))
+        rows = [_label_row(box, class_ids) for box in picture.boxes]
+        label_file = folder / f"labels/{picture.split}/{stem}.txt"
+        label_file.write_text("".join(rows))
+
+    tiles = [_tile(picture, class_ids) for picture in _samples(pictures, classes)]
+    draw_sheet(tiles, folder / "samples.jpg")
+    _write_data_yaml(folder / "data.yaml", splits, classes)
+    whole_record = {
+        "format": 1,
+        **record,
+        "unchecked": _unchecked_by_split(pictures, splits),
+        "origins": origins,
+        "files": file_stamps(folder),
+    }
+    (folder / RECORD).write_text(json.dumps(whole_record, indent=1))
+
+
+def _copy_picture(picture: Picture, stem: str, folder: Path) -> str:
+    """Copy a picture into the dataset, and return its path there."""
+    suffix = picture.path.suffix.lower()
+    if suffix in JPEG_ALIASES:
+        suffix = ".jpg"
+    copy = f"images/{picture.split}/{stem}{suffix}"
+    shutil.copyfile(picture.path, folder / copy)  # not a link, through which a later edit would reach the source
+    return copy
+
+
+def _label_row(box: Box, class_ids: dict[str, int]) -> str:
+    corners = box.corners
+    x, y = corners.centre
+    return f"{class_ids[box.name]} {x:.6f} {y:.6f} {corners.width:.6f} {corners.height:.6f}\n"
+
+
+def _write_data_yaml(file: Path, splits: list[str], classes: list[str]) -> None:
+    content: dict[str, object] = {split: f"images/{split}" for split in splits}
+    content["names"] = dict(enumerate(classes))
+    text = yaml.safe_dump(content, allow_unicode=True, sort_keys=False)
+    file.write_text(text, encoding="utf-8")
+
+
+def _unchecked_by_split(pictures: list[Picture], splits: list[str]) -> dict[str, list[str]]:
+    by_split = {}
+    for split in splits:
+        names: set[str] = set()
+        for picture in pictures:
+            if picture.split == split:
+                names |= picture.unchecked
+        by_split[split] = sorted(names)
+    return by_split
 
 
 def _unique_stems(pictures: list[Picture]) -> Iterator[str]:
-    """Each picture's own stem, with its folder in front where stems repeat, and then a number if they still do."""
-    repeats, taken = Counter(fold(picture.name.stem) for picture in pictures), set()
-    tries: Counter = Counter()
+    """Each picture's own stem, with its folders in front where stems repeat, and then a number if they still do."""
+    repeats = Counter(fold(picture.name.stem) for picture in pictures)
+    taken = set()
+    last_numbers: dict[str, int] = {}
     for picture in pictures:
-        stem = base = picture.name.stem
-        if repeats[fold(stem)] > 1:
-            stem = base = "_".join(picture.name.with_suffix("").parts[-3:])
+        base = picture.name.stem
+        if repeats[fold(base)] > 1:
+            parts = picture.name.with_suffix("").parts
+            base = "_".join(parts[-3:])
+        stem = base
         while fold(stem) in taken:
-            tries[base] += 1
-            stem = f"{base}_{tries[base] + 1}"
+            number = last_numbers.get(base, 1) + 1
+            last_numbers[base] = number
+            stem = f"{base}_{number}"
         taken.add(fold(stem))
         yield stem
 
 
-def _samples(pictures: list[Picture], ids: dict[str, int]) -> list[Tile]:
+def _samples(pictures: list[Picture], classes: list[str]) -> list[Picture]:
     """Pictures of each class in turn, so that rare classes show too."""
     shuffled = random.Random(0).sample(pictures, len(pictures))
-    queues = [[p for p in shuffled if any(box.name == name for box in p.boxes)][:SAMPLES] for name in ids]
-    chosen = dict.fromkeys(queue[i] for i in range(SAMPLES) for queue in queues if i < len(queue))
-    return [
-        Tile(p.path, f"{p.split}: {p.name.name}", [(box.corners, box.name, ids[box.name]) for box in p.boxes])
-        for p in list(chosen)[:SAMPLES]
-    ]
+    queues: dict[str, list[Picture]] = {name: [] for name in classes}
+    for picture in shuffled:
+        for name in picture.classes:
+            if len(queues[name]) < SAMPLES:
+                queues[name].append(picture)
+    rounds = zip_longest(*queues.values())
+    in_turn = filter(None, chain.from_iterable(rounds))
+    distinct = list(dict.fromkeys(in_turn))
+    return distinct[:SAMPLES]
+
+
+def _tile(picture: Picture, class_ids: dict[str, int]) -> Tile:
+    boxes = []
+    for name, corners in picture.boxes:
+        boxes.append((corners, name, class_ids[name]))
+    caption = f"{picture.split}: {picture.name.name}"
+    return Tile(picture.path, caption, boxes)

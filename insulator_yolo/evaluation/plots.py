@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from insulator_yolo.evaluation.bootstrap import RECALLS
 from insulator_yolo.evaluation.coco import Matches
 from insulator_yolo.evaluation.detections import Split
-from insulator_yolo.files.contact_sheets import CELL, Corners, Tile, draw_sheet
+from insulator_yolo.files.contact_sheets import CELL, Edges, Tile, draw_sheet
 
 MAX_PANELS = 24
 PANELS_ACROSS = 4
@@ -132,13 +132,13 @@ def _tile(split: Split, mistake: _Mistake, verdict: str, colour: int) -> Tile:
     return Tile(path, caption, boxes, _close_view(mistake.box["bbox"], size))
 
 
-def _as_fractions(corners: list[float], picture_size: tuple[int, int]) -> Corners:
+def _as_fractions(corners: list[float], picture_size: tuple[int, int]) -> Edges:
     left, top, right, bottom = corners
     width, height = picture_size
     return left / width, top / height, right / width, bottom / height
 
 
-def _close_view(box: list[float], picture_size: tuple[int, int]) -> Corners:
+def _close_view(box: list[float], picture_size: tuple[int, int]) -> Edges:
     """The part of a picture around a COCO box, in the shape of a sheet's cell."""
     x, y, width, height = box
     picture_width, picture_height = picture_size

@@ -10,19 +10,44 @@ UNREADABLE = "\ufffd"
 
 
 def read_text(file: Path, encoding: str | None = None) -> str:
-    """A file in UTF-8, UTF-16 or `encoding`. Other bytes become `UNREADABLE`, which matters only in a name."""
+    """Read a text file in UTF-8, UTF-16 or a given code page.
+
+    Args:
+        file: The file.
+        encoding: Its code page, if it is not Unicode. A byte order mark outranks this.
+
+    Returns:
+        The text. Bytes that do not decode become `UNREADABLE`, which matters only in a name.
+
+    Raises:
+        InputError: If the file is missing or too large, or the code page is unknown.
+    """
     if not file.is_file():
         raise InputError(f"{file}: no such file")
     if file.stat().st_size > MAX_TEXT_BYTES:
-        raise InputError(f"{file}: over the limit of {MAX_TEXT_BYTES // 10**6} MB for a text file")
+        megabytes = MAX_TEXT_BYTES // 10**6
+        raise InputError(f"{file}: over the limit of {megabytes} MB for a text file")
     content = file.read_bytes()
-    unicode = json.detect_encoding(content)  # by the byte order mark, which outranks `encoding`
+    codec: str = json.detect_encoding(content)  # plain UTF-8 unless the first bytes say otherwise
+    if encoding and codec == "utf-8":
+        codec = encoding
     try:
-        return content.decode(encoding if encoding and unicode == "utf-8" else unicode, "replace")
+        return content.decode(codec, "replace")
     except LookupError:
         raise InputError(f"--encoding {encoding} is not known. Give one such as cp1252, cp1251 or gbk") from None
 
 
 def read_lines(file: Path) -> list[str]:
-    """The lines that hold something, stripped."""
-    return [line.strip() for line in read_text(file).splitlines() if line.strip()]
+    """Read a list with one entry a line.
+
+    Args:
+        file: A text file in Unicode.
+
+    Returns:
+        The lines that hold something, stripped.
+
+    Raises:
+        InputError: If the file is missing or too large.
+    """
+    lines = read_text(file).splitlines()
+    return [line.strip() for line in lines if line.strip()]

@@ -192,7 +192,7 @@ def test_a_zip_cannot_write_outside(name, tmp_path):
 
 
 def test_a_zip_bomb_is_refused(monkeypatch):
-    monkeypatch.setattr(archive, "SMALL", 10**6)
+    monkeypatch.setattr(archive, "BYTES_ALWAYS_ALLOWED", 10**6)
     with zipfile.ZipFile("set.zip", "w", zipfile.ZIP_DEFLATED) as file:
         file.writestr("zeros.jpg", bytes(2 * 10**6))
     with pytest.raises(InputError, match="limit is 100 times"):

@@ -3,43 +3,102 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from insulator_yolo.datasets.names import fold
-from insulator_yolo.datasets.records import BENCHMARK_CLASSES, Picture
+from insulator_yolo.datasets.records import BENCHMARK_CLASSES, Box, Picture, classes_in
 from insulator_yolo.errors import InputError
 
 
 def merge_classes(
-    pictures: list[Picture], declared: list[str], rename: Mapping[str, str], drop: Iterable[str], wanted: Sequence[str]
+    pictures: list[Picture],
+    declared: list[str],
+    rename: Mapping[str, str],
+    drop: Iterable[str],
+    wanted: Sequence[str],
 ) -> list[str]:
-    """Rename and drop the pictures' classes, matching names without regard to case, and return the list in order.
+    """Rename and drop the pictures' classes, matching names without regard to case.
 
-    `wanted` fixes that list, and names the classes that have only an id. Without it, the benchmark's three
-    classes come first, in its order, when all are present, so that models and datasets agree on
-    their ids whatever tool exported them. Others keep their source's order, or are sorted if it has none.
+    Args:
+        pictures: The pictures, whose boxes are changed.
+        declared: The classes that the sources list, in their order.
+        rename: New names by old name.
+        drop: The classes to leave out, by their old or new names.
+        wanted: If given, this fixes the list, and names the classes that have only an id.
+
+    Returns:
+        The classes in order. Without `wanted`, the benchmark's three come first, in its order, when all are present,
+        so that models and datasets agree on their ids whatever tool exported them. Others keep their source's
+        order, or are sorted if it has none.
+
+    Raises:
+        InputError: If a class to rename or drop does not exist, no box is left, or a class is not among `wanted`.
     """
-    used = {box.name for picture in pictures for box in picture.boxes}
-    names = list(dict.fromkeys([*declared, *sorted(used, key=lambda name: (name.isdigit() and len(name), name))]))
-    renames, dropped = {fold(old): new.strip() for old, new in rename.items()}, set(map(fold, drop))
-    known = set(map(fold, names))
-    if unknown := sorted((set(renames) - known) | (dropped - known - set(map(fold, renames.values())))):
-        raise InputError(f"There is no class '{unknown[0]}' to rename or drop. The classes are: {', '.join(names)}")
+    used = sorted(classes_in(pictures), key=_words_then_numbers)
+    names = list(dict.fromkeys(declared + used))
+    renames = {fold(old): new.strip() for old, new in rename.items()}
+    dropped = set(map(fold, drop))
+    _require_known(names, renames, dropped)
 
-    renames = {str(i): name for i, name in enumerate(wanted) if str(i) not in wanted} | renames
-    spelling = {fold(new): new for new in [*renames.values(), *wanted]}
-    final = {}
-    for name in names:
-        new = renames.get(fold(name), name)
-        if fold(name) not in dropped and fold(new) not in dropped:
-            final[name] = spelling.setdefault(fold(new), new)
+    new_names = _new_names(names, renames, dropped, wanted)
     for picture in pictures:
-        boxes = (box._replace(name=final[box.name]) for box in picture.boxes if box.name in final)
-        picture.boxes = list(dict.fromkeys(boxes))
-        picture.unchecked = {final[name] for name in picture.unchecked if name in final}
-    if not any(picture.boxes for picture in pictures):
+        _relabel(picture, new_names)
+    remaining = classes_in(pictures)
+    if not remaining:
         raise InputError("No box is left to train on")
-    if wanted:
-        if others := {box.name for picture in pictures for box in picture.boxes} - set(wanted):
-            raise InputError(f"The class '{min(others)}' is not among {', '.join(wanted)}. Add, rename or drop it")
-        return list(dict.fromkeys(wanted))
-    classes = {fold(name): name for name in final.values()}
-    first = BENCHMARK_CLASSES if classes.keys() >= set(BENCHMARK_CLASSES) else ()
-    return [classes[key] for key in dict.fromkeys([*first, *classes])]
+    if not wanted:
+        return _benchmark_first(new_names.values())
+    if unwanted := remaining - set(wanted):
+        listed = ", ".join(wanted)
+        raise InputError(f"The class '{min(unwanted)}' is not among {listed}. Add, rename or drop it")
+    return list(dict.fromkeys(wanted))
+
+
+def _words_then_numbers(name: str) -> tuple[int, str]:
+    """A sorting key that puts 2 before 10."""
+    digits = len(name) if name.isdigit() else 0
+    return digits, name
+
+
+def _require_known(names: list[str], renames: dict[str, str], dropped: set[str]) -> None:
+    old_names = set(map(fold, names))
+    new_names = set(map(fold, renames.values()))
+    unknown = renames.keys() - old_names
+    unknown |= dropped - old_names - new_names
+    if unknown:
+        listed = ", ".join(names)
+        raise InputError(f"There is no class '{min(unknown)}' to rename or drop. The classes are: {listed}")
+
+
+def _new_names(names: list[str], renames: dict[str, str], dropped: set[str], wanted: Sequence[str]) -> dict[str, str]:
+    """What each class that is kept becomes. The user's spelling of a name wins, and else the first one met."""
+    names_of_ids = {}
+    for class_id, name in enumerate(wanted):
+        if str(class_id) not in wanted:
+            names_of_ids[str(class_id)] = name
+    renames = names_of_ids | renames
+    spellings = {fold(name): name for name in [*renames.values(), *wanted]}
+
+    new_names = {}
+    for old in names:
+        new = renames.get(fold(old), old)
+        if fold(old) in dropped or fold(new) in dropped:
+            continue
+        new_names[old] = spellings.setdefault(fold(new), new)
+    return new_names
+
+
+def _relabel(picture: Picture, new_names: dict[str, str]) -> None:
+    """Boxes that become equal are kept once."""
+    boxes = []
+    for name, corners in picture.boxes:
+        if name in new_names:
+            boxes.append(Box(new_names[name], corners))
+    picture.boxes = list(dict.fromkeys(boxes))
+    picture.unchecked = {new_names[name] for name in picture.unchecked if name in new_names}
+
+
+def _benchmark_first(names: Iterable[str]) -> list[str]:
+    spellings = {fold(name): name for name in names}
+    first = []
+    if spellings.keys() >= set(BENCHMARK_CLASSES):
+        for name in BENCHMARK_CLASSES:
+            first.append(spellings.pop(name))
+    return first + list(spellings.values())

@@ -3,13 +3,14 @@
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from insulator_yolo.datasets.names import fold, written_path
-from insulator_yolo.datasets.records import SourceError
-from insulator_yolo.datasets.sources.pairing import Reference
+from insulator_yolo.datasets.records import Corners, SourceError
+from insulator_yolo.datasets.sources.reference import Reference
 from insulator_yolo.datasets.sources.source import Source
 from insulator_yolo.files.csv_rows import Row, cell, read_rows
-from insulator_yolo.files.pictures import SUFFIXES
+from insulator_yolo.files.pictures import is_picture
 from insulator_yolo.files.text import UNREADABLE
 
 NAME = "CSV"
@@ -19,78 +20,129 @@ CORNERS = ("xmin", "ymin", "xmax", "ymax")
 REQUIRED = ("filename", *CORNERS, "class")  # in the order of a file with no header
 OTHER_HEADINGS = {"file": "filename", "image": "filename", "imagepath": "filename", "path": "filename"}
 OTHER_HEADINGS |= {"label": "class", "classname": "class"}
+SIZE = ("width", "height")
+
+
+class _Table(NamedTuple):
+    """The column of each heading, and the rows of boxes."""
+
+    columns: dict[str, int]
+    rows: list[Row]
+
+    def text(self, row: Row, heading: str) -> str:
+        return cell(row, self.columns.get(heading))
+
+    def numbers(self, row: Row, headings: tuple[str, ...], thousands_marks: str) -> list[str]:
+        texts = []
+        for heading in headings:
+            texts.append(_plain_number(self.text(row, heading), thousands_marks))
+        return texts
 
 
 def label_files(source: Source) -> list[Path]:
+    """Find the tables of boxes.
+
+    Args:
+        source: The folder being read.
+
+    Returns:
+        The CSV and TSV files that have rows of boxes.
+    """
     files = []
     for file in source.with_suffix(".csv", ".tsv"):
         with source.costing(file, "file"):
-            if _table(source.folder / file)[1]:
+            table = _read_table(source.folder / file)
+            if table.rows:
                 files.append(file)
     return files
 
 
 def read(source: Source, files: list[Path]) -> None:
+    """Read each row as a box, or as a background if it names only a picture.
+
+    Args:
+        source: The folder being read, which gets the boxes and any problems.
+        files: The tables.
+
+    Raises:
+        SourceError: If a name does not decode.
+    """
     for file in files:
-        columns, rows = _table(source.folder / file)
-        thousands = _thousands_marks(rows, columns)
-        for row in rows:
-            name, label = cell(row, columns["filename"]), cell(row, columns["class"])
+        table = _read_table(source.folder / file)
+        thousands_marks = _thousands_marks(table)
+        for row in table.rows:
+            name = table.text(row, "filename")
+            label = table.text(row, "class")
             if UNREADABLE in name + label:
                 raise SourceError(f"{file}: '{name}, {label}' is in an unknown encoding. Save the file as CSV UTF-8")
             with source.costing(f"{file}, {name}", "box"):
-                size = [_plain_number(cell(row, columns.get(side)), thousands) for side in ("width", "height")]
+                size = table.numbers(row, SIZE, thousands_marks)
                 labelling = source.label(Reference(file, name), size)
-                corners = [_plain_number(cell(row, columns[corner]), thousands) for corner in CORNERS]
-                if label or any(corners):  # a row with neither marks a background
-                    left, top, right, bottom = map(float, corners)
-                    labelling.add_pixels(label, (left, top, right, bottom))
+                numbers = table.numbers(row, CORNERS, thousands_marks)
+                if label or any(numbers):
+                    corners = Corners._make(map(float, numbers))
+                    labelling.add_pixels(label, corners)
 
 
-def _table(file: Path) -> tuple[dict[str, int], list[Row]]:
-    """The column of each heading, and the rows of boxes."""
+def _read_table(file: Path) -> _Table:
     rows = read_rows(file, _is_header)
-    for number, row in enumerate(rows):
-        if _is_header(row):
-            return _columns(row), [other for other in rows[number + 1 :] if other != row]
+    for index, header in enumerate(rows):
+        if _is_header(header):
+            below = [row for row in rows[index:] if row != header]
+            return _Table(_columns(header), below)
     rows = read_rows(file, _is_bare_box)
     if rows and _names_picture(rows[0]):  # under any other header, the columns may mean something else
-        return _columns(list(REQUIRED)), rows
-    return {}, []
+        return _Table(_columns(list(REQUIRED)), rows)
+    return _Table({}, [])
 
 
 def _columns(header: Row) -> dict[str, int]:
-    headings = [re.sub(r"[\W_]", "", fold(heading)) for heading in header]
-    columns = {OTHER_HEADINGS[heading]: i for i, heading in enumerate(headings) if heading in OTHER_HEADINGS}
-    return columns | {heading: i for i, heading in enumerate(headings)}
+    """The column of each heading. A usual heading outranks another word for it."""
+    as_written = {}
+    translated = {}
+    for column, text in enumerate(header):
+        heading = re.sub(r"[\W_]", "", fold(text))
+        as_written[heading] = column
+        if heading in OTHER_HEADINGS:
+            translated[OTHER_HEADINGS[heading]] = column
+    return translated | as_written
 
 
 def _is_header(row: Row) -> bool:
-    return len(row) >= len(REQUIRED) and _columns(row).keys() >= set(REQUIRED)
+    if len(row) < len(REQUIRED):
+        return False
+    return set(REQUIRED).issubset(_columns(row))
 
 
 def _names_picture(row: Row) -> bool:
-    return written_path(row[0]).suffix.lower() in SUFFIXES
+    return is_picture(written_path(row[0]))
 
 
 def _is_bare_box(row: Row) -> bool:
-    if len(row) >= len(REQUIRED) and not any(row[len(REQUIRED) :]) and _names_picture(row):
-        with suppress(ValueError):
-            left, top, right, bottom = (float(_plain_number(text, "")) for text in row[1:5])
-            return left < right and top < bottom
+    """Whether a row is a picture, a sound box and a class, with nothing after them."""
+    extra_cells = row[len(REQUIRED) :]
+    if len(row) < len(REQUIRED) or any(extra_cells) or not _names_picture(row):
+        return False
+    _name, *texts, _label = row[: len(REQUIRED)]
+    with suppress(ValueError):
+        numbers = map(_plain_number, texts)
+        corners = Corners._make(map(float, numbers))
+        return corners.width > 0 and corners.height > 0
     return False
 
 
-def _thousands_marks(rows: list[Row], columns: dict[str, int]) -> str:
+def _thousands_marks(table: _Table) -> str:
     """The marks that this file uses only as in `4,000`. Any other point or comma comes before decimals."""
     marks = {",", "."}
-    for row in rows:
-        for heading in (*CORNERS, "width", "height"):
-            text = cell(row, columns.get(heading))
+    for row in table.rows:
+        for heading in CORNERS + SIZE:
+            text = table.text(row, heading)
             if not re.fullmatch(r"[1-9][,.]\d{3}", text):
-                marks -= set(re.findall(r"[,.](?=\d*$)", text))
+                decimal_marks = re.findall(r"[,.](?=\d*$)", text)
+                marks.difference_update(decimal_marks)
     return "".join(marks)
 
 
-def _plain_number(text: str, thousands: str) -> str:
-    return re.sub(rf"[\s'{thousands}]", "", text).replace(",", ".")
+def _plain_number(text: str, thousands_marks: str = "") -> str:
+    ungrouped = re.sub(rf"[\s'{thousands_marks}]", "", text)
+    return ungrouped.replace(",", ".")

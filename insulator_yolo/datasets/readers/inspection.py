@@ -3,7 +3,8 @@
 from collections import defaultdict
 from pathlib import Path
 
-from insulator_yolo.datasets.sources.pairing import Reference
+from insulator_yolo.datasets.sources.reference import Reference
+from insulator_yolo.datasets.sources.shapes import as_fractions, from_top_left
 from insulator_yolo.datasets.sources.source import Source
 from insulator_yolo.errors import InputError
 from insulator_yolo.files.digests import file_digest
@@ -15,18 +16,38 @@ MARK = "insulator_yolo_inspection"
 
 
 def set_aside(source: Source) -> None:
-    """Hide inspections from the other readers, which would take their boxes for labels and their crops for photos."""
-    detections = [file for file in source.files if file.name == "detections.json"]
+    """Hide inspections from the other readers, which would take their boxes for labels and their crops for photos.
+
+    Args:
+        source: The folder being read. Its `inspections` are set, and their files leave its `files`.
+    """
+    detections = source.with_name("detections.json")
     source.inspections = list(source.mentioning(detections, f'"{MARK}"'))
-    hidden = {*source.inspections, *(file.with_name("report-pictures") for file in source.inspections)}
+    hidden = set(source.inspections)
+    for file in source.inspections:
+        hidden.add(file.with_name("report-pictures"))
     source.files = [file for file in source.files if file not in hidden and file.parent not in hidden]
 
 
 def label_files(source: Source) -> list[Path]:
+    """Give the inspections that `set_aside` found.
+
+    Args:
+        source: The folder being read.
+
+    Returns:
+        The `detections.json` of each.
+    """
     return source.inspections
 
 
 def read(source: Source, files: list[Path]) -> None:
+    """Read the photos whose findings have all been decided, from where the flight was.
+
+    Args:
+        source: The folder being read, which gets the boxes and any problems.
+        files: The `detections.json` of each inspection.
+    """
     source.files = []  # the inspection says which photos it leaves out
     for file in files:
         with source.costing(file, "file"):
@@ -38,23 +59,32 @@ def read(source: Source, files: list[Path]) -> None:
 def _read_file(source: Source, file: Path, content: dict) -> None:
     names = {category["id"]: category["name"] for category in content["categories"]}
     source.classes += names.values()
-    boxes = defaultdict(list)
+    boxes_by_image = defaultdict(list)
     for annotation in content["annotations"]:
-        boxes[annotation["image_id"]].append(annotation | {"name": names[annotation["category_id"]]})
-    checked = [image for image in content["images"] if image["checked"] and image["second"] is None]
-    for image in checked:
-        with source.costing(image["file_name"], "picture"):
-            photo = file.parent / content["info"]["flight"] / image["file_name"]
-            _read_photo(source, Reference(file, image["file_name"]), photo, image, boxes[image["id"]])
-    if checked and len(checked) < len(content["images"]):
-        left = len(content["images"]) - len(checked)
-        source.report(
-            file, f"{left} pictures left out: they are not reviewed, have a missed defect, or are video frames"
-        )
+        name = names[annotation["category_id"]]
+        boxes_by_image[annotation["image_id"]].append(annotation | {"name": name})
+
+    images = content["images"]
+    reviewed = list(filter(_is_reviewed_photo, images))
+    for image in reviewed:
+        name = image["file_name"]
+        with source.costing(name, "picture"):
+            flight = file.parent / content["info"]["flight"]
+            boxes = boxes_by_image[image["id"]]
+            _read_photo(source, Reference(file, name), flight / name, image, boxes)
+    left_out = len(images) - len(reviewed)
+    if reviewed and left_out:
+        reasons = "they are not reviewed, have a missed defect, or are video frames"
+        source.report(file, f"{left_out} pictures left out: {reasons}")
+
+
+def _is_reviewed_photo(image: dict) -> bool:
+    return image["checked"] and image["second"] is None  # only a video's frame has a time
 
 
 def _read_photo(source: Source, reference: Reference, photo: Path, image: dict, boxes: list[dict]) -> None:
-    if not (source.folder / photo).is_file() or file_digest(source.folder / photo) != image["sha256"]:
+    path = source.folder / photo
+    if not path.is_file() or file_digest(path) != image["sha256"]:
         raise InputError(f"it has changed or is no longer at {photo}")
     labelling = source.label(reference, picture=photo)
     picture = labelling.picture
@@ -62,9 +92,9 @@ def _read_photo(source: Source, reference: Reference, photo: Path, image: dict, 
     picture.scene = image["tower"]
     for box in boxes:
         left, top, width, height = box["bbox"]
-        across, down = image["width"], image["height"]
+        size = image["width"], image["height"]
         with source.costing(labelling.where, "box"):
-            corners = left / across, top / down, (left + width) / across, (top + height) / down
-            labelling.add_fractions(box["name"], corners)
+            pixels = from_top_left(left, top, width, height)
+            labelling.add_fractions(box["name"], as_fractions(pixels, *size))
         if "review" not in box:  # a review decides the findings, and not the strings
             picture.unchecked.add(box["name"])

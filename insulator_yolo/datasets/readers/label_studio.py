@@ -4,14 +4,14 @@ import json
 from pathlib import Path
 from typing import Any
 
+from insulator_yolo.datasets.records import Corners
 from insulator_yolo.datasets.sources.labelling import Labelling
-from insulator_yolo.datasets.sources.pairing import Reference
-from insulator_yolo.datasets.sources.shapes import ellipse_box, enclosing, turned_box
+from insulator_yolo.datasets.sources.reference import Reference
+from insulator_yolo.datasets.sources.shapes import ellipse_box, enclosing, from_top_left, turned_box
 from insulator_yolo.datasets.sources.source import Source
 from insulator_yolo.errors import InputError
-from insulator_yolo.files.contact_sheets import Corners
-from insulator_yolo.files.csv_rows import read_rows
-from insulator_yolo.files.pictures import SUFFIXES
+from insulator_yolo.files.csv_rows import Row, read_rows
+from insulator_yolo.files.pictures import is_picture
 
 NAME = "Label Studio"
 LAYOUT = "its JSON, JSON-MIN or CSV export, with the pictures in any folder beside it"
@@ -21,75 +21,134 @@ GEOMETRY_KEYS = {"x", "points", "rle"}
 
 
 def label_files(source: Source) -> list[Path]:
-    return list(source.mentioning(source.with_suffix(".json", ".csv", ".tsv"), '"original_width"'))
+    """Find Label Studio's exports.
+
+    Args:
+        source: The folder being read.
+
+    Returns:
+        The JSON, CSV and TSV files that hold a drawn region.
+    """
+    files = source.with_suffix(".json", ".csv", ".tsv")
+    return list(source.mentioning(files, '"original_width"'))
 
 
 def read(source: Source, files: list[Path]) -> None:
+    """Read one annotation of each task. Predictions are a model's guesses, and are never read.
+
+    Args:
+        source: The folder being read, which gets the boxes and any problems.
+        files: The exports.
+    """
     for file in files:
         with source.costing(file, "file"):
             for task in _tasks(source, file):
-                with source.costing(f"{file}, task {task.get('id')}", "picture"):
+                where = f"{file}, task {task.get('id')}"
+                with source.costing(where, "picture"):
                     _read_task(source, file, task)
 
 
 def _tasks(source: Source, file: Path) -> list[dict]:
     """The file's tasks, shaped as in the full JSON export."""
-    content = source.read_json(file) if file.suffix.lower() == ".json" else _csv_records(source.folder / file)
     tasks: dict[object, dict] = {}
-    for number, record in enumerate(content if isinstance(content, list) else [content]):
+    for number, record in enumerate(_records(source, file)):
         if "data" in record and "annotations" in record:
             tasks["whole", number] = record
             continue
         # The short forms have one record for each annotation, which mixes the task's data with lists of regions.
-        task = tasks.setdefault(record.get("id", number), {"id": record.get("id"), "data": record, "annotations": []})
-        results = []
-        for value in record.values():
-            if isinstance(value, list):
-                results += [{**region, "value": region} for region in value if isinstance(region, dict)]
+        new_task: dict = {"id": record.get("id"), "data": record, "annotations": []}
+        task = tasks.setdefault(record.get("id", number), new_task)
+        results = _results_in(record)
         if results or record.get("annotation_id"):
-            task["annotations"].append({"result": results, "updated_at": record.get("updated_at")})
+            annotation = {"result": results, "updated_at": record.get("updated_at")}
+            task["annotations"].append(annotation)
     return list(tasks.values())
 
 
+def _records(source: Source, file: Path) -> list[dict]:
+    if file.suffix.lower() != ".json":
+        return _csv_records(source.folder / file)
+    content = source.read_json(file)
+    return content if isinstance(content, list) else [content]
+
+
+def _results_in(record: dict) -> list[dict]:
+    """The regions of a short record, shaped as the results of the full export."""
+    results = []
+    for value in record.values():
+        if not isinstance(value, list):
+            continue
+        for region in value:
+            if isinstance(region, dict):
+                results.append(region | {"value": region})
+    return results
+
+
+def _is_header(row: Row) -> bool:
+    return "annotation_id" in row
+
+
 def _csv_records(file: Path) -> list[dict]:
-    rows = read_rows(file, lambda row: "annotation_id" in row)
-    start = next((i for i, row in enumerate(rows) if "annotation_id" in row), None)
-    if start is None:
+    rows = iter(read_rows(file, _is_header))
+    header = next(filter(_is_header, rows), None)
+    if header is None:
         raise InputError("it has no column annotation_id")
     records = []
-    for row in rows[start + 1 :]:
-        cells = [json.loads(cell) if cell.startswith("[{") else cell for cell in row]
-        records.append(dict(zip(rows[start], cells)))
+    for row in rows:  # those after the header
+        values = map(_cell_value, row)
+        records.append(dict(zip(header, values)))
     return records
 
 
+def _cell_value(text: str) -> Any:
+    """A cell of regions holds JSON."""
+    return json.loads(text) if text.startswith("[{") else text
+
+
 def _read_task(source: Source, file: Path, task: dict) -> None:
-    """Predictions are a model's guesses, and are never read."""
     done = [annotation for annotation in task["annotations"] if not annotation.get("was_cancelled")]
     if not done:
         raise InputError("it was skipped or is not labelled yet")
-    chosen = max(
-        done, key=lambda annotation: (bool(annotation.get("ground_truth")), annotation.get("updated_at") or "")
-    )
+    chosen = max(done, key=_authority)
     regions = _regions(chosen["result"])
-    size = (regions[0].get("original_width"), regions[0].get("original_height")) if regions else ()
+    first_region = regions[0] if regions else {}
+    size = first_region.get("original_width"), first_region.get("original_height")
     labelling = source.label(_reference(file, task["data"]), size)
     if len(done) > 1:
         source.report(labelling.where, f"it has {len(done)} annotations. The ground truth or else the latest is read")
     for region in regions:
         with source.costing(labelling.where, "box"):
             corners = _corners(region, labelling)
-            names = next((region[key] for key in LABEL_KEYS if region.get(key)), [""])
-            for name in names:
+            for name in _class_names(region):
                 labelling.add_pixels(name, corners)
+
+
+def _authority(annotation: dict) -> tuple[bool, str]:
+    """The ground truth ranks first, and then the latest."""
+    is_ground_truth = bool(annotation.get("ground_truth"))
+    updated = annotation.get("updated_at") or ""
+    return is_ground_truth, updated
+
+
+def _class_names(region: dict) -> list[str]:
+    """A region without any gets a blank one, so that it is reported."""
+    for key in LABEL_KEYS:
+        if names := region.get(key):
+            return names
+    return [""]
 
 
 def _reference(file: Path, data: dict) -> Reference:
     """The task's picture, under whichever key the project gave it."""
-    references = {key: Reference(file, value) for key, value in data.items() if isinstance(value, str)}
-    if "image" in references:
-        return references["image"]
-    pictures = [reference for reference in references.values() if reference.path.suffix.lower() in SUFFIXES]
+    pictures = []
+    for key, value in data.items():
+        if not isinstance(value, str):
+            continue
+        reference = Reference(file, value)
+        if key == "image":
+            return reference
+        if is_picture(reference.path):
+            pictures.append(reference)
     if len(pictures) != 1:
         raise InputError(f"its data names {len(pictures)} pictures, not one")
     return pictures[0]
@@ -101,18 +160,28 @@ def _regions(results: list[dict]) -> list[dict[str, Any]]:
     for number, result in enumerate(results):
         value = result.get("value", {})
         if GEOMETRY_KEYS & value.keys():
-            regions.setdefault(result.get("id", number), {}).update(result | value)
+            region_id = result.get("id", number)
+            region = regions.setdefault(region_id, {})
+            region.update(result | value)
     return list(regions.values())
 
 
 def _corners(region: dict, labelling: Labelling) -> Corners:
     """In pixels. Label Studio gives percentages, and turns a rectangle about its first corner."""
-    across, down = labelling.size[0] / 100, labelling.size[1] / 100
+    picture_width, picture_height = labelling.size
+    percent_x = picture_width / 100
+    percent_y = picture_height / 100
     if "points" in region:
-        return enclosing((x * across, y * down) for x, y in region["points"])
-    if not {"radiusX", "height"} & region.keys():
+        return enclosing((x * percent_x, y * percent_y) for x, y in region["points"])
+    if "radiusX" not in region and "height" not in region:
         raise InputError("it is not a rectangle, polygon or ellipse")
-    x, y, rotation = region["x"] * across, region["y"] * down, region.get("rotation") or 0
+    x = region["x"] * percent_x
+    y = region["y"] * percent_y
+    rotation = region.get("rotation") or 0
     if "radiusX" in region:
-        return ellipse_box(x, y, region["radiusX"] * across, region["radiusY"] * down, rotation)
-    return turned_box((x, y, x + region["width"] * across, y + region["height"] * down), rotation, pivot=(x, y))
+        radius_x = region["radiusX"] * percent_x
+        radius_y = region["radiusY"] * percent_y
+        return ellipse_box(x, y, radius_x, radius_y, rotation)
+    width = region["width"] * percent_x
+    height = region["height"] * percent_y
+    return turned_box(from_top_left(x, y, width, height), rotation, pivot=(x, y))

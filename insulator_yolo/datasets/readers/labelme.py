@@ -3,11 +3,11 @@
 import math
 from pathlib import Path
 
-from insulator_yolo.datasets.sources.pairing import Reference
-from insulator_yolo.datasets.sources.shapes import ellipse_box, enclosing
+from insulator_yolo.datasets.records import Corners
+from insulator_yolo.datasets.sources.reference import Reference
+from insulator_yolo.datasets.sources.shapes import ellipse_box, enclosing, enclosing_pixels
 from insulator_yolo.datasets.sources.source import Source
 from insulator_yolo.errors import InputError
-from insulator_yolo.files.contact_sheets import Corners
 
 NAME = "LabelMe"
 LAYOUT = "a.jpg with a.json"
@@ -16,20 +16,39 @@ NOT_CLASSES = ("__ignore__", "_background_")
 
 
 def label_files(source: Source) -> list[Path]:
+    """Find LabelMe's files.
+
+    Args:
+        source: The folder being read.
+
+    Returns:
+        The JSON files that have shapes and a picture's path.
+    """
     return source.json_with("shapes", "imagePath")
 
 
 def read(source: Source, files: list[Path]) -> None:
+    """Read each shape that encloses an area as a box.
+
+    Args:
+        source: The folder being read, which gets the boxes and any problems.
+        files: One for each picture.
+    """
     for file in files:
         with source.costing(file, "file"):
-            content = source.read_json(file)
-            shapes = _join_parts(content["shapes"])
-            reference = Reference(file, content["imagePath"] or "", sidecar=True)
-            labelling = source.label(reference, (content.get("imageWidth"), content.get("imageHeight")))
-            for shape in shapes:
-                with source.costing(file, "box"):
-                    if shape["label"] not in NOT_CLASSES:
-                        labelling.add_pixels(shape["label"], _corners(shape))
+            _read_file(source, file, source.read_json(file))
+
+
+def _read_file(source: Source, file: Path, content: dict) -> None:
+    shapes = _join_parts(content["shapes"])
+    written = content["imagePath"] or ""
+    size = content.get("imageWidth"), content.get("imageHeight")
+    labelling = source.label(Reference(file, written, sidecar=True), size)
+    for shape in shapes:
+        with source.costing(file, "box"):
+            name = shape["label"]
+            if name not in NOT_CLASSES:
+                labelling.add_pixels(name, _corners(shape))
 
 
 def _kind(shape: dict) -> str:
@@ -40,8 +59,10 @@ def _join_parts(shapes: list[dict]) -> list[dict]:
     """Polygons with one label and group id are parts of one object, such as a string behind a beam."""
     joined: dict[object, dict] = {}
     for number, shape in enumerate(shapes):
-        is_part = _kind(shape) == "polygon" and shape.get("group_id") is not None
-        key = (shape.get("label"), shape["group_id"]) if is_part else number
+        group = shape.get("group_id")
+        key: object = number
+        if _kind(shape) == "polygon" and group is not None:
+            key = shape.get("label"), group
         if key in joined:
             joined[key]["points"] += shape["points"]
         else:
@@ -55,11 +76,11 @@ def _corners(shape: dict) -> Corners:
         case "rectangle" | "polygon" | "oriented_rectangle" | "rotation":
             return enclosing(points)  # a rectangle's corners come in the order that they were clicked
         case "mask":
-            left, top, right, bottom = enclosing(points)
-            return left, top, right + 1, bottom + 1  # its corners are the first and last pixels inside
+            return enclosing_pixels(points)
         case "circle":
             centre, rim = points
             radius = math.dist(centre, rim)
-            return ellipse_box(centre[0], centre[1], radius, radius)
+            x, y = centre
+            return ellipse_box(x, y, radius, radius)
         case other:
             raise InputError(f"a {other} encloses no area")

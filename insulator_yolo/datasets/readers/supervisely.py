@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from insulator_yolo.datasets.sources.pairing import Reference
-from insulator_yolo.datasets.sources.shapes import enclosing
+from insulator_yolo.datasets.records import Corners
+from insulator_yolo.datasets.sources.reference import Reference
+from insulator_yolo.datasets.sources.shapes import enclosing_pixels
 from insulator_yolo.datasets.sources.source import Source
 from insulator_yolo.errors import InputError
-from insulator_yolo.files.contact_sheets import Corners
 
 NAME = "Supervisely"
 LAYOUT = "<set>/img/a.jpg with <set>/ann/a.jpg.json"
@@ -14,28 +14,50 @@ SIDECARS = True
 
 
 def label_files(source: Source) -> list[Path]:
-    files = [file for file in source.with_suffix(".json") if "ann" in map(str.lower, file.parts)]
-    return files if any(source.mentioning(files, '"objects"')) else []
+    """Find a project's annotations.
+
+    Args:
+        source: The folder being read.
+
+    Returns:
+        The JSON files below `ann` folders, if any of them has objects.
+    """
+    files = []
+    for file in source.with_suffix(".json"):
+        if "ann" in map(str.lower, file.parts):
+            files.append(file)
+    with_objects = source.mentioning(files, '"objects"')
+    return files if any(with_objects) else []
 
 
 def read(source: Source, files: list[Path]) -> None:
-    for file in source.files:
-        if file.name == "meta.json":
-            with source.costing(file, "class list"):
-                source.classes += [entry["title"].strip() for entry in source.read_json(file)["classes"]]
+    """Read the project's classes, and its rectangles and polygons as boxes.
+
+    Args:
+        source: The folder being read, which gets the boxes and any problems.
+        files: One for each picture.
+    """
+    for file in source.with_name("meta.json"):
+        with source.costing(file, "class list"):
+            entries = source.read_json(file)["classes"]
+            source.classes += [entry["title"].strip() for entry in entries]
     for file in files:
         with source.costing(file, "file"):
-            content = source.read_json(file)
-            objects, size = list(content["objects"]), content.get("size", {})
-            labelling = source.label(Reference(file, sidecar=True), (size.get("width"), size.get("height")))
-            for entry in objects:
-                with source.costing(file, "box"):
-                    labelling.add_pixels(entry["classTitle"], _corners(entry))
+            _read_file(source, file, source.read_json(file))
+
+
+def _read_file(source: Source, file: Path, content: dict) -> None:
+    objects = list(content["objects"])
+    stated = content.get("size", {})
+    size = stated.get("width"), stated.get("height")
+    labelling = source.label(Reference(file, sidecar=True), size)
+    for entry in objects:
+        with source.costing(file, "box"):
+            labelling.add_pixels(entry["classTitle"], _corners(entry))
 
 
 def _corners(entry: dict) -> Corners:
     kind = entry.get("geometryType", "rectangle")
     if kind not in ("rectangle", "polygon"):
         raise InputError(f"it is a {kind}, not a rectangle or polygon")
-    left, top, right, bottom = enclosing(entry["points"]["exterior"])
-    return left, top, right + 1, bottom + 1  # its corners are the first and last pixels inside
+    return enclosing_pixels(entry["points"]["exterior"])

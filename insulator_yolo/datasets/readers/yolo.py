@@ -5,32 +5,32 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from insulator_yolo.datasets.data_yaml import class_names, load_yaml
 from insulator_yolo.datasets.names import fold, split_in
 from insulator_yolo.datasets.provenance import unchecked_classes
 from insulator_yolo.datasets.records import SourceError
 from insulator_yolo.datasets.sources.labelling import Labelling
-from insulator_yolo.datasets.sources.pairing import Reference
+from insulator_yolo.datasets.sources.reference import Reference
 from insulator_yolo.datasets.sources.source import Source
-from insulator_yolo.datasets.sources.yolo_rows import key_point_shape, parse_row, row_corners
+from insulator_yolo.datasets.sources.yolo_legends import Legend, legend_for, read_legends
+from insulator_yolo.datasets.sources.yolo_rows import (
+    BOX_NUMBERS,
+    key_point_shape,
+    parse_row,
+    row_corners,
+    without_score,
+)
 from insulator_yolo.errors import InputError
 from insulator_yolo.files.pictures import is_picture
-from insulator_yolo.files.text import UNREADABLE, read_lines, read_text
+from insulator_yolo.files.text import read_text
 
 NAME = "YOLO"
 LAYOUT = "a.jpg with a.txt, and class names in data.yaml, classes.txt or obj.names"
 SIDECARS = True
 
 
-class Legend(NamedTuple):
-    """A file that says what the rows mean: the class names by id, and the task if it tells."""
+class _Row(NamedTuple):
+    """A row that waits until all of its folder has shown what long rows mean."""
 
-    file: Path | None
-    names: dict[int, str]
-    task: str | None = None
-
-
-class LabelRow(NamedTuple):
     labelling: Labelling
     where: str
     name: str
@@ -38,149 +38,145 @@ class LabelRow(NamedTuple):
 
 
 def label_files(source: Source) -> list[Path]:
+    """Find YOLO's label files.
+
+    Args:
+        source: The folder being read.
+
+    Returns:
+        The text files that are named after a picture.
+    """
     return [file for file in source.with_suffix(".txt") if source.index.has(file.stem)]
 
 
 def is_list(file: Path) -> bool:
-    """Whether a text file without a picture lists classes or pictures, and so is no label file."""
-    return file.name.lower() == "classes.txt" or split_in(file.stem) is not None
+    """Tell a list of classes or pictures from a label file that has lost its picture.
+
+    Args:
+        file: A text file without a picture.
+
+    Returns:
+        Whether it is named as a list is.
+    """
+    if file.name.lower() == "classes.txt":
+        return True
+    return split_in(file.stem) is not None
 
 
 def read(source: Source, files: list[Path]) -> None:
-    legends = _read_legends(source)
+    """Read each row as a box. Pictures without a label file, among labelled ones, become backgrounds.
+
+    Args:
+        source: The folder being read, which gets the boxes and any problems.
+        files: One for each picture.
+
+    Raises:
+        SourceError: If the class names, or the meaning of long rows, are in doubt.
+    """
+    legends = read_legends(source)
     by_folder = defaultdict(list)
     for file in files:
         by_folder[file.parent].append(file)
     for file in source.with_suffix(".txt"):
-        if file.parent in by_folder and not source.index.has(file.stem) and not is_list(file):
+        if file.parent not in by_folder or is_list(file):
+            continue
+        if not source.index.has(file.stem):
             source.report(file, f"file left out: no picture is named {file.stem}")
-    with_label_file: set[Path] = set()
-    strays: set[Path] = set()  # label files that found no picture
+
+    picture_of_file = {}
     for folder, own_files in by_folder.items():
-        legend = _legend_for(folder, legends)
-        unchecked = unchecked_classes(source.folder / legend.file.parent) if legend.file else set()
-        rows = []
-        for file in own_files:
-            with source.costing(file, "file"):
-                reference = Reference(file, sidecar=True)
-                strays.add(file)
-                picture = source.index.find(reference)
-                strays.remove(file)
-                with_label_file.add(picture)
-                text = read_text(source.folder / file)
-                labelling = source.label(reference, picture=picture)
-                labelling.picture.unchecked |= unchecked
-                rows += _read_rows(source, labelling, text, legend)
-        _add_boxes(source, folder, rows, legend)
-    _add_backgrounds(source, with_label_file, strays)
+        legend = legend_for(folder, legends)
+        picture_of_file.update(_read_folder(source, folder, own_files, legend))
+    _add_backgrounds(source, files, picture_of_file)
 
 
-def _read_rows(source: Source, labelling: Labelling, text: str, legend: Legend) -> list[LabelRow]:
+def _read_folder(source: Source, folder: Path, files: list[Path], legend: Legend) -> dict[Path, Path]:
+    """Read a folder's label files, and return the picture of each that has one."""
+    unchecked = set()
+    if legend.file:
+        unchecked = unchecked_classes(source.folder / legend.file.parent)
+    picture_of_file = {}
+    rows = []
+    for file in files:
+        with source.costing(file, "file"):
+            reference = Reference(file, sidecar=True)
+            picture = source.index.find(reference)
+            picture_of_file[file] = picture
+            text = read_text(source.folder / file)
+            labelling = source.label(reference, picture=picture)
+            labelling.picture.unchecked |= unchecked
+            rows += _read_rows(source, labelling, text, legend)
+
+    has_key_points = _have_key_points(folder, rows, legend)
+    for row in rows:
+        with source.costing(row.where, "box"):
+            corners = row_corners(without_score(row.values), has_key_points)
+            row.labelling.add_fractions(row.name, corners)
+    return picture_of_file
+
+
+def _read_rows(source: Source, labelling: Labelling, text: str, legend: Legend) -> list[_Row]:
     rows = []
     for number, line in enumerate(text.splitlines(), 1):
-        if line.strip() and not line.lstrip().startswith("#"):
-            where = f"{labelling.where}, line {number}"
-            with source.costing(where, "box"):
-                label, values = parse_row(_tidy(line))
-                if label < 0 or (legend.names and label not in legend.names):
-                    raise InputError(f"class id {label} is not in the list of names")
-                rows.append(LabelRow(labelling, where, legend.names.get(label, str(label)), values))
+        content = line.strip()
+        if not content or content.startswith("#"):
+            continue
+        where = f"{labelling.where}, line {number}"
+        with source.costing(where, "box"):
+            class_id, values = parse_row(_tidy(line))
+            name = _class_name(class_id, legend)
+            rows.append(_Row(labelling, where, name, values))
     return rows
+
+
+def _class_name(class_id: int, legend: Legend) -> str:
+    """Without any names, a class is called by its id."""
+    is_known = not legend.names or class_id in legend.names
+    if class_id < 0 or not is_known:
+        raise InputError(f"class id {class_id} is not in the list of names")
+    return legend.names.get(class_id, str(class_id))
 
 
 def _tidy(line: str) -> str:
     """Allow for other separators and for decimal commas."""
     fields = re.split(r"[;\s]+", line.strip("; \t"))
-    if len(fields) < 5 or fields[0].endswith(","):
+    commas_separate = len(fields) <= BOX_NUMBERS or fields[0].endswith(",")
+    if commas_separate:
         fields = line.replace(",", " ").split()
     return " ".join(fields).replace(",", ".")
 
 
-def _add_boxes(source: Source, folder: Path, rows: list[LabelRow], legend: Legend) -> None:
+def _have_key_points(folder: Path, rows: list[_Row], legend: Legend) -> bool:
     """The rows of one folder are read alike: all the long ones are polygons, or all have key points."""
-    pose = legend.task == "pose"
-    if not legend.task and (shape := key_point_shape([row.values for row in rows])):
-        pose = True
-        if shape[1] == 2:  # with no visibility flags, only the numbers' sizes speak against polygons
-            raise SourceError(
-                f"the rows in {folder} could be polygons, or boxes with key points. Say which in a data.yaml beside "
-                f"the labels: `task: segment` or `kpt_shape: {list(shape)}`"
-            )
-    for row in rows:
-        with source.costing(row.where, "box"):
-            has_score = len(row.values) == 5 and 0 <= row.values[4] <= 1
-            values = row.values[:4] if has_score else row.values
-            row.labelling.add_fractions(row.name, row_corners(values, pose))
-
-
-def _read_legends(source: Source) -> dict[Path, Legend]:
-    """The legend of each folder that has one. Label Studio's notes outrank a list, and a YAML outranks both."""
-    legends = {}
-    for file in source.files:
-        if file.name.lower() == "classes.txt" or file.suffix.lower() in (".names", ".labels"):
-            legends[file.parent] = Legend(file, dict(enumerate(read_lines(source.folder / file))))
-    for file in source.files:
-        if file.name == "notes.json":
-            with source.costing(file, "class list"):
-                categories = source.read_json(file)["categories"]
-                names = {int(category["id"]): category["name"].strip() for category in categories}
-                if file.parent not in legends or list(names.values()) == list(legends[file.parent].names.values()):
-                    legends[file.parent] = Legend(file, names)  # its ids need not count up from 0
-    from_yaml: dict[Path, Legend] = {}
-    for file in sorted(source.with_suffix(".yaml", ".yml"), key=lambda file: file.stem != "data"):
-        content = load_yaml(source.folder / file)
-        task = "pose" if content.get("kpt_shape") else content.get("task")
-        if "names" in content:
-            legend = Legend(file, class_names(content, file), task)
-            first = from_yaml.setdefault(file.parent, legend)
-            if first.file and first.file.stem != "data":
-                _require_agreement(file.parent, first, legend)
-        elif task and (file.stem == "data" or "train" in content):
-            listed = legends.get(file.parent) or _legend_for(file.parent, legends)
-            legends[file.parent] = Legend(file, listed.names, task)
-    legends |= from_yaml
-    for legend in legends.values():
-        source.classes += legend.names.values()
-    if garbled := [name for name in source.classes if UNREADABLE in name]:
-        raise SourceError(f"the class '{garbled[0]}' is in an unknown encoding. Save the list as UTF-8")
-    return legends
-
-
-def _legend_for(folder: Path, legends: dict[Path, Legend]) -> Legend:
-    """The nearest legend above a folder of labels, or else the one that all of the nearest others agree on."""
-    above = [legends[parent] for parent in (folder, *folder.parents) if parent in legends]
-    if above:
-        return above[0]._replace(task=next((legend.task for legend in above if legend.task), None))
-    for parent in folder.parents:
-        if near := [legend for home, legend in legends.items() if home.is_relative_to(parent)]:
-            for other in near[1:]:
-                _require_agreement(folder, near[0], other)
-            return near[0]
-    return Legend(None, {})
-
-
-def _require_agreement(folder: Path, one: Legend, other: Legend) -> None:
-    if one.names != other.names:
+    if legend.task:
+        return legend.task == "pose"
+    shape = key_point_shape([row.values for row in rows])
+    if shape is None:
+        return False
+    if shape.numbers_per_point == 2:  # with no visibility flags, only the numbers' sizes speak against polygons
         raise SourceError(
-            f"the class names for the labels in '{folder}' could be those of {one.file} or of {other.file}. "
-            "Put the right ones in a data.yaml in that folder"
+            f"the rows in {folder} could be polygons, or boxes with key points. Say which in a data.yaml beside "
+            f"the labels: `task: segment` or `kpt_shape: {list(shape)}`"
         )
+    return True
 
 
-def _add_backgrounds(source: Source, with_label_file: set[Path], strays: set[Path]) -> None:
+def _add_backgrounds(source: Source, files: list[Path], picture_of_file: dict[Path, Path]) -> None:
     """In this format a picture without a label file, among labelled ones, shows nothing to detect.
 
-    That is in doubt if a stray label file has its name.
+    That is in doubt if it has the name of a label file that found no picture.
     """
-    doubtful = {fold(file.stem) for file in strays}
-    folders = {file.parent for file in source.pictures}
-    labelled_stems = {file.with_suffix("") for file in with_label_file}
-    unlabelled = []
+    doubtful_stems = {fold(file.stem) for file in files if file not in picture_of_file}
+    labelled_folders = {picture.parent for picture in source.pictures}
+    with_label_file = {picture.with_suffix("") for picture in picture_of_file.values()}
+    backgrounds = []
     for file in filter(is_picture, source.files):
-        if file.parent in folders and file.with_suffix("") not in labelled_stems and fold(file.stem) not in doubtful:
-            unlabelled.append(file)
-    for file in unlabelled:
+        if file.parent not in labelled_folders or file.with_suffix("") in with_label_file:
+            continue
+        if fold(file.stem) not in doubtful_stems:
+            backgrounds.append(file)
+    for file in backgrounds:
         with source.costing(file, "picture"):
             source.label(Reference(file, sidecar=True), picture=file)
-    if unlabelled:
-        source.report(unlabelled[0], f"kept as a background: it is one of {len(unlabelled)} without a label file")
+    if backgrounds:
+        source.report(backgrounds[0], f"kept as a background: it is one of {len(backgrounds)} without a label file")
