@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from insulator_yolo.files.digests import short_hash
+from insulator_yolo.runtime.turned import TurnedBox
 
 # A file's status.
 INSPECTED = "inspected"
@@ -104,6 +105,7 @@ class Box(NamedTuple):
         score: From 0 to 1.
         track: The object's number among its file's strings, or among its defects.
         quality: Only a string has one, and none does in format 1.
+        turned: A string's box along its axis, if the model gives one.
     """
 
     name: str
@@ -111,13 +113,21 @@ class Box(NamedTuple):
     score: float
     track: int
     quality: Quality | None = None
+    turned: TurnedBox | None = None
+
+    @property
+    def along_axis(self) -> TurnedBox:
+        """The box along the string's axis, or else the upright one."""
+        return self.turned or TurnedBox.upright(self.corners)
 
     @classmethod
     def from_json(cls, row: list) -> Box:
         """Return the box whose fields JSON gave as this list."""
         box = cls(*row)
         if box.quality:
-            return box._replace(quality=Quality(*box.quality))
+            box = box._replace(quality=Quality(*box.quality))
+        if box.turned:
+            box = box._replace(turned=TurnedBox(*box.turned))
         return box
 
 

@@ -3,11 +3,14 @@
 import io
 from collections.abc import Callable
 
+import cv2
 import numpy as np
 from PIL import Image
 
 from insulator_yolo.inspection.records import Finding
 from insulator_yolo.inspection.search.geometry import centred_region, sides
+from insulator_yolo.runtime.network import PADDING_GREY
+from insulator_yolo.runtime.turned import TurnedBox
 
 # The report's pictures, in their own pixels.
 CROP_SIDE = 400
@@ -69,6 +72,33 @@ class Frame:
         source = (region * decoded_scale).clip(0, [width, height, width, height])
         view_size = (sides(region) * scale).round().clip(1).astype(int)
         return picture.resize(tuple(view_size), Image.Resampling.BILINEAR, tuple(source))
+
+    def strip(self, region: TurnedBox, scale: float) -> Image.Image:
+        """Cut out a part of the frame that lies at any angle.
+
+        Args:
+            region: In full-size pixels. What lies beyond the frame is grey.
+            scale: The strip's pixels for each of those.
+
+        Returns:
+            The part, with its axis level. A point of it, divided by `scale`, is what `region.to_picture` takes.
+        """
+        picture = self.decoded(scale)
+        decoded_scale = picture.size / self.size
+        bounds = region.bounds * np.tile(decoded_scale, 2)
+        top_left = np.floor(bounds[:2] - 1).clip(0, np.subtract(picture.size, 1))
+        bottom_right = np.ceil(bounds[2:] + 1).clip(top_left + 1, picture.size)
+        pixels = np.asarray(picture.crop((*top_left, *bottom_right)))
+
+        # Warping skips pixels where it shrinks, so it makes a larger strip, whose pixels are then averaged.
+        excess = max(round(decoded_scale[0] / scale), 1)
+        size = np.round([region.length * scale, region.thickness * scale]).clip(1).astype(int)
+        step = 1 / (scale * excess)
+        first_centre = region.to_picture(np.full(2, step / 2)) * decoded_scale - top_left - 0.5
+        to_source = np.column_stack([(region.directions * step * decoded_scale).T, first_centre])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        large = cv2.warpAffine(pixels, to_source, size * excess, flags=flags, borderValue=(PADDING_GREY,) * 3)
+        return Image.fromarray(cv2.resize(large, size, interpolation=cv2.INTER_AREA))
 
     def pictures(self, findings: list[Finding]) -> dict[str, bytes]:
         """Make the report's pictures.

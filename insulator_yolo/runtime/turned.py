@@ -1,0 +1,82 @@
+"""A rectangle at any angle, such as the one that lies along a string."""
+
+import math
+from typing import NamedTuple, Self
+
+import cv2
+import numpy as np
+
+
+class TurnedBox(NamedTuple):
+    """A rectangle in the form of Ultralytics' oriented boxes.
+
+    Attributes:
+        x: Of its centre, in pixels.
+        y: Likewise.
+        length: Its side along its axis.
+        thickness: Its side across its axis.
+        angle: Of its axis, in radians clockwise from level.
+    """
+
+    x: float
+    y: float
+    length: float
+    thickness: float
+    angle: float
+
+    @classmethod
+    def around(cls, points: np.ndarray) -> Self:
+        """Fit a box to points.
+
+        Args:
+            points: (N, 2).
+
+        Returns:
+            The smallest box that holds them. Its axis is its longer side, at -45 to 135 degrees.
+        """
+        (x, y), (length, thickness), degrees = cv2.minAreaRect(points.astype(np.float32))
+        if thickness > length:
+            length, thickness, degrees = thickness, length, degrees + 90
+        return cls(x, y, length, thickness, math.radians((degrees + 45) % 180 - 45))
+
+    @classmethod
+    def upright(cls, corners: np.ndarray | list[float]) -> Self:
+        """Return the box with these left, top, right and bottom sides. Its axis is its longer side."""
+        left, top, right, bottom = map(float, corners)
+        x, y = (left + right) / 2, (top + bottom) / 2
+        width, height = right - left, bottom - top
+        if width >= height:
+            return cls(x, y, width, height, 0)
+        return cls(x, y, height, width, math.pi / 2)
+
+    @property
+    def directions(self) -> np.ndarray:
+        """(2, 2): the unit vectors along the axis and across it."""
+        cos, sin = math.cos(self.angle), math.sin(self.angle)
+        return np.array([(cos, sin), (-sin, cos)])
+
+    @property
+    def outline(self) -> np.ndarray:
+        """(4, 2): the corners, in order."""
+        shares = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
+        return self.to_picture(shares * (self.length, self.thickness))
+
+    @property
+    def bounds(self) -> np.ndarray:
+        """The left, top, right and bottom of the upright box around it."""
+        outline = self.outline
+        return np.concatenate([outline.min(axis=0), outline.max(axis=0)])
+
+    def to_picture(self, points: np.ndarray) -> np.ndarray:
+        """Turn (..., 2) distances along and across the box, from its first corner, into points of the picture."""
+        from_centre = points - (self.length / 2, self.thickness / 2)
+        return from_centre @ self.directions + (self.x, self.y)
+
+    def from_picture(self, points: np.ndarray) -> np.ndarray:
+        """Undo `to_picture`."""
+        from_centre = (points - (self.x, self.y)) @ self.directions.T
+        return from_centre + (self.length / 2, self.thickness / 2)  # noqa: RUF005  these are arrays
+
+    def moved(self, x: float, y: float) -> Self:
+        """Return the box shifted right and down."""
+        return self._replace(x=self.x + x, y=self.y + y)
