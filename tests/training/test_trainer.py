@@ -1,3 +1,5 @@
+import json
+import os
 import shutil
 import subprocess
 import sys
@@ -125,36 +127,27 @@ def test_tuning_starts_as_training_does(tiny, tmp_path, monkeypatch):
     assert tuned.model[-1].cv2[0][-1].bias[15] == pytest.approx(-7.5, abs=0.1)  # small boxes
 
 
-def test_two_ranks_step_with_a_gradient_for_every_parameter(tmp_path, monkeypatch):
-    (tmp_path / "rank.py").write_text(f"""
-import sys, torch, torch.distributed as dist
-from ultralytics.cfg import get_cfg
-from ultralytics.nn.tasks import DetectionModel
-
-rank = int(sys.argv[1])
-dist.init_process_group("gloo", "file://{tmp_path}/meeting", rank=rank, world_size=2)
-torch.manual_seed(rank)
-for cfg in ("mle-yolo11n.yaml", "{ae_yaml()}"):
-    model = DetectionModel(cfg, nc=3, verbose=False)
-    model.args = get_cfg()
-    parallel, optimiser = torch.nn.parallel.DistributedDataParallel(model), torch.optim.SGD(model.parameters(), 0.01)
-    for _ in range(2):  # the second step fails if the first left a parameter out
-        labels = dict(cls=torch.zeros(1, 1), bboxes=torch.full((1, 4), 0.5), batch_idx=torch.zeros(1))
-        parallel(dict(img=torch.rand(2, 3, 96, 160), **labels))[0].sum().backward()
-        optimiser.step()
-    assert all(p.grad is not None for p in model.parameters() if p.requires_grad)
-    print("sum", sum(p.sum().item() for p in model.parameters()))
-dist.destroy_process_group()
-""")
+def test_two_ranks_of_our_trainer_learn_the_same_weights_from_different_crops(tiny, tmp_path, monkeypatch):
+    """The second step fails if the first left a parameter without a gradient."""
+    data = write_yaml(dict(path=str(tiny.parent), train="images/train", val="images/val", nc=3, crops=64), "data.yaml")
+    shared = QUICK | dict(data=str(data), imgsz=96, project=str(tmp_path), exist_ok=True, warmup_epochs=0, amp=False)
+    models = {"mle": "mle-yolo11n.yaml", "ae": str(ae_yaml())}
+    settings = [shared | dict(name=name, model=model) for name, model in models.items()]
+    command = [sys.executable, Path(__file__).with_name("one_rank.py"), json.dumps(settings)]
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo" if sys.platform == "linux" else "lo0")
-    with subprocess.Popen([sys.executable, "rank.py", "1"], stdout=subprocess.PIPE, text=True) as other:
+    first_env, second_env = (os.environ | dict(RANK=rank, LOCAL_RANK=rank, WORLD_SIZE="2") for rank in "01")
+    with subprocess.Popen(command, env=second_env) as second_rank:
         try:
-            outputs = [run(sys.executable, "rank.py", 0, timeout=120), other.communicate(timeout=60)[0]]
+            run(*command, env=first_env, timeout=120)
+            assert second_rank.wait(timeout=60) == 0
         finally:
-            other.kill()
-    first, second = ([line for line in output.splitlines() if line.startswith("sum")] for output in outputs)
-    assert len(first) == 2
-    assert first == second
+            second_rank.kill()
+    for name in models:
+        first, second = (json.loads(Path(f"{name}-{rank}.json").read_text()) for rank in "01")
+        assert first["loss"] != second["loss"]
+        assert first["weights"] == second["weights"]
+        assert first["crop_steps"] == second["crop_steps"] == 2
+        assert not YOLO(f"{name}/weights/last.pt").model.model[-1]._forward_hooks
 
 
 def test_a_fresh_head_starts_with_boxes_that_a_small_defect_can_match(tiny):
