@@ -19,12 +19,14 @@ class Axis(NamedTuple):
         letter: What a GIS calls it.
         hemispheres: The positive one's letter, then the negative one's.
         negative: Words by which a header says that its numbers are in the negative one.
+        grid_words: Those that head its column in a projected system.
     """
 
     words: frozenset[str]
     letter: str
     hemispheres: str
     negative: frozenset[str]
+    grid_words: frozenset[str]
 
 
 LATITUDE = Axis(
@@ -32,14 +34,17 @@ LATITUDE = Axis(
     "y",
     "NS",
     _words("south southern sur sul sud süd 南纬"),
+    _words("y n north northing northings norte nord hoch hochwert nordwert 北坐标"),
 )
 LONGITUDE = Axis(
     _words("lon long lng longitude longtitude longitud longitudine länge längengrad долгота 经度 經度 経度 东经 西经"),
     "x",
     "EW",
     _words("west western oeste ouest 西经"),
+    _words("x e east easting eastings este est ost rechts rechtswert ostwert 东坐标"),
 )
 UNIT_WORDS = _words("deg degree degrees decimal dec dd dms wgs gps in")
+GRID_UNIT_WORDS = _words("point coord coordinate coordenada utm m metres meters ft feet us grid wgs etrs nad 坐标")
 
 TOWER_WORDS = _words(
     "tower twr structure struct str pole pylon mast asset support torre apoyo poste pylône "
@@ -117,6 +122,43 @@ def axis_columns(header: list[str], axis: Axis) -> list[int]:
         elif words - {"point", "coord"} == {axis.letter}:
             lettered.append(i)
     return named or lettered
+
+
+def grid_columns(header: list[str], axis: Axis) -> list[int]:
+    """Find the columns that could hold an axis of a projected system.
+
+    Args:
+        header: The cells of a row.
+        axis: `LATITUDE` for northings, or `LONGITUDE` for eastings.
+
+    Returns:
+        The indices of those that are headed like `Easting (m)`, or else of those like `UTM_X` or `E`.
+    """
+    named = []
+    lettered = []
+    for i, cell in enumerate(header):
+        words = words_of(cell) - GRID_UNIT_WORDS - TOWER_WORDS
+        if words and words <= axis.grid_words:
+            if any(len(word) > 1 for word in words):
+                named.append(i)
+            else:
+                lettered.append(i)
+    return named or lettered
+
+
+def is_header(row: list[str]) -> bool:
+    """Return whether a row names both axes, in degrees or projected, in cells of their own."""
+    for find in (axis_columns, grid_columns):
+        norths = set(find(row, LATITUDE))
+        easts = set(find(row, LONGITUDE)) if norths else set()
+        if easts and norths.isdisjoint(easts) and (find is axis_columns or not _has_angles(row)):
+            return True
+    return False
+
+
+def _has_angles(row: list[str]) -> bool:
+    """A row such as `T1, 46.5, N, 9.5, E` is no header."""
+    return any(map(DECIMAL_NUMBER.fullmatch, row))
 
 
 def hemisphere_in(header: str, axis: Axis) -> str:
