@@ -15,12 +15,13 @@ from insulator_yolo.files.shipped import user_or_shipped
 DEFAULT_INPUT_SIZE = 640  # what Ultralytics assumes of a model that records none
 
 
-def load_detector(file: str | Path, exports: bool = False) -> Any:
+def load_detector(file: str | Path, exports: bool = False, task: str = "detect") -> Any:
     """Open a detector. Nothing is downloaded.
 
     Args:
         file: A checkpoint, an ensemble, or the name of the shipped weights.
         exports: Whether an export, such as an ONNX file, will do as well.
+        task: `obb` for a detector of turned boxes.
 
     Returns:
         The model as an Ultralytics `YOLO`.
@@ -40,7 +41,7 @@ def load_detector(file: str | Path, exports: bool = False) -> Any:
         yolo = YOLO(os.fspath(file))
     except Exception as error:  # unpickling a foreign file can raise anything
         raise InputError(f"{file}: not a model that Ultralytics can open: {error}") from error
-    if yolo.task != "detect":
+    if yolo.task != task:
         raise InputError(f"{file}: not a detector. Its task is '{yolo.task}'")
     if is_export:  # Ultralytics would run a dynamic export at 640, whatever it was trained on
         yolo.overrides["imgsz"] = _exported_size(file)

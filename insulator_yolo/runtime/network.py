@@ -7,6 +7,7 @@ import numpy as np
 
 from insulator_yolo.errors import InputError
 from insulator_yolo.runtime.boxes import Boxes
+from insulator_yolo.runtime.turned import Scored, TurnedBox
 
 PADDING_GREY = 114
 NMS_IOU = 0.6
@@ -60,6 +61,24 @@ class Network:
         corners = (boxes.corners * enlargement).clip(0, [width, height, width, height])
         sides = corners[:, 2:] - corners[:, :2]
         return replace(boxes, corners=corners)[sides.min(axis=1) >= 1]
+
+    def turned_boxes(self, image: np.ndarray, min_score: float) -> list[Scored]:
+        """Find the objects in a picture, with a network that gives oriented boxes of one class at any input size.
+
+        Args:
+            image: (H, W, 3) in RGB.
+            min_score: The lowest score of a box that is wanted.
+
+        Returns:
+            Boxes in the picture's pixels, best first, each with its longer side as its axis.
+        """
+        canvas, _ = self._on_canvas(image)
+        anchors = self._run(canvas).T  # (anchors, 6): centre, sides, score and angle
+        anchors = anchors[anchors[:, 4] >= min_score].tolist()
+        rectangles = [((x, y), (width, height), np.degrees(angle)) for x, y, width, height, _, angle in anchors]
+        scores = [score for *_, score, _ in anchors]
+        kept = cv2.dnn.NMSBoxesRotated(rectangles, scores, 0, NMS_IOU)
+        return [Scored(TurnedBox.around(cv2.boxPoints(rectangles[i])), scores[i]) for i in kept[:MAX_BOXES]]
 
     def _on_canvas(self, image: np.ndarray) -> tuple[np.ndarray, tuple[int, int]]:
         """The picture at the top left of an input that the network takes, and its height and width there."""

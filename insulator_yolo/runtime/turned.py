@@ -6,6 +6,10 @@ from typing import NamedTuple, Self
 import cv2
 import numpy as np
 
+SAME_OBJECT_IOU = 0.5
+PIECE_SHARE = 0.75  # of one box that lies in the other
+SIMILAR_THICKNESS = 0.6  # the thinner box's share of the thicker one
+
 
 class TurnedBox(NamedTuple):
     """A rectangle in the form of Ultralytics' oriented boxes.
@@ -80,3 +84,41 @@ class TurnedBox(NamedTuple):
     def moved(self, x: float, y: float) -> Self:
         """Return the box shifted right and down."""
         return self._replace(x=self.x + x, y=self.y + y)
+
+    def scaled(self, factor: float) -> Self:
+        """Return the box as it lies in a picture that is this many times as large."""
+        x, y, length, thickness, angle = self
+        return type(self)(x * factor, y * factor, length * factor, thickness * factor, angle)
+
+
+class Scored(NamedTuple):
+    """A turned box, and a score from 0 to 1."""
+
+    box: TurnedBox
+    score: float
+
+
+def best_of_each_turned(found: list[Scored]) -> list[Scored]:
+    """Keep the best box of each long object. Two show one object if they overlap much, or one is a piece of the other.
+
+    Args:
+        found: In any order.
+
+    Returns:
+        One box for each object, best first.
+    """
+    kept: list[Scored] = []
+    for candidate in sorted(found, key=lambda scored: -scored.score):
+        if not any(_is_same_object(candidate.box, better.box) for better in kept):
+            kept.append(candidate)
+    return kept
+
+
+def _is_same_object(first: TurnedBox, second: TurnedBox) -> bool:
+    if math.hypot(first.x - second.x, first.y - second.y) > max(first.length, second.length) / 2:
+        return False
+    shared, _ = cv2.intersectConvexConvex(first.outline.astype(np.float32), second.outline.astype(np.float32))
+    smaller, larger = sorted(box.length * box.thickness for box in (first, second))
+    thinner, thicker = sorted(box.thickness for box in (first, second))
+    is_piece = shared > PIECE_SHARE * smaller and thinner > SIMILAR_THICKNESS * thicker
+    return is_piece or shared > SAME_OBJECT_IOU * (smaller + larger - shared)

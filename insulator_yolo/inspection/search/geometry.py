@@ -9,6 +9,7 @@ from itertools import product
 import numpy as np
 
 from insulator_yolo.runtime.boxes import Boxes
+from insulator_yolo.runtime.turned import SIMILAR_THICKNESS
 
 TILE_OVERLAP = 0.25
 VIEW_STEP = 64  # views are multiples of this many pixels, since a runtime prepares anew for each size
@@ -16,7 +17,6 @@ EPSILON = 1e-9
 
 SAME_STRING_IOU = 0.6
 NESTED_STRING_SHARE = 0.8  # of one box that lies in the other
-SIMILAR_THICKNESS = 0.6  # the thinner box's share of the thicker one
 SAME_MARK_IOU = 0.7  # whatever the two classes
 SAME_DEFECT_IOU = 0.4  # within one class
 NESTED_DEFECT_SHARE = 0.7

@@ -5,15 +5,37 @@ from typing import NamedTuple
 
 import numpy as np
 
-from insulator_yolo.inspection.search.geometry import SAME_STRING_IOU, best_of_each, inside, iou, same_defect, sides
+from insulator_yolo.inspection.search.geometry import SAME_STRING_IOU, best_of_each, centres, iou, same_defect, sides
 from insulator_yolo.runtime.boxes import Boxes
+from insulator_yolo.runtime.turned import TurnedBox
 
 MATCHING_STRING_IOU = 0.2  # below this, a box in a close look is of another string
-WHOLLY_INSIDE = 0.99  # of a box's area
+WHOLLY_INSIDE = 0.99  # of a box's reach from its centre
+
+# Every confident string gets a close look, and so do the best few of the other candidates.
+CONFIDENT_SCORE = 0.25
+CANDIDATE_SCORE = 0.05
+MAX_DOUBTFUL_STRINGS = 4
+
+
+class String(NamedTuple):
+    """A string that a search found.
+
+    Attributes:
+        corners: Its upright box.
+        score: From 0 to 1.
+        class_id: Among the detector's classes.
+        turned: Its box along its axis, if that is known.
+    """
+
+    corners: np.ndarray
+    score: float
+    class_id: int
+    turned: TurnedBox | None = None
 
 
 class Look(NamedTuple):
-    """What one view shows, in the frame's pixels.
+    """What one view shows.
 
     Attributes:
         region: The part of the frame that the view covers.
@@ -23,11 +45,18 @@ class Look(NamedTuple):
         cut_strings: Those that go on beyond the view.
     """
 
-    region: np.ndarray
+    region: TurnedBox
     scale: float
     strings: Boxes
     defects: Boxes
     cut_strings: Boxes
+
+    def shows(self, corners: np.ndarray) -> np.ndarray:
+        """Tell which of the frame's (N, 4) boxes lie wholly in the view."""
+        middles = self.region.from_picture(centres(corners))
+        reach = WHOLLY_INSIDE * (sides(corners) / 2) @ np.abs(self.region.directions).T
+        far_corner = (self.region.length, self.region.thickness)
+        return ((middles >= reach) & (middles + reach <= far_corner)).all(axis=1)
 
 
 class RefinedString(NamedTuple):
@@ -40,6 +69,18 @@ class RefinedString(NamedTuple):
 
     box: Boxes
     goes_on: bool = False
+
+
+def worth_a_look(scores: np.ndarray) -> int:
+    """Return how many of the best candidates for strings get a close look."""
+    confident_count = np.count_nonzero(scores >= CONFIDENT_SCORE)
+    candidate_count = np.count_nonzero(scores >= CANDIDATE_SCORE)
+    return int(min(confident_count + MAX_DOUBTFUL_STRINGS, candidate_count))
+
+
+def is_close_up(size: np.ndarray, lengths: np.ndarray, scores: np.ndarray) -> bool:
+    """Tell whether one of a frame's confident strings is longer than half of its short side."""
+    return bool((lengths[scores >= CONFIDENT_SCORE] > size.min() / 2).any())
 
 
 def refine_string(far: Boxes, look: Look) -> RefinedString:
@@ -84,12 +125,12 @@ def agreed_defects(looks: list[Look]) -> Boxes:
     Returns:
         Each defect once, best first, with its mean box and its mean score in the views of its place. A miss is a 0.
     """
-    regions = np.array([look.region for look in looks])
     scales = np.array([look.scale for look in looks])
     seen = Boxes.joined(look.defects for look in looks)
     look_of_box = np.repeat(np.arange(len(looks)), [len(look.defects) for look in looks])
 
     distinct = best_of_each(seen, same_defect)
+    is_shown = np.array([look.shows(distinct.corners) for look in looks])  # (looks, defects)
     corners = np.empty_like(distinct.corners)
     scores = np.empty_like(distinct.scores)
     for i in range(len(distinct)):
@@ -98,7 +139,7 @@ def agreed_defects(looks: list[Look]) -> Boxes:
         looks_that_saw, best_twins = np.unique(look_of_box[twins], return_index=True)
         votes = seen[twins[best_twins]]  # one from each of those looks
 
-        has_vote = inside(defect.corners, regions)[0] > WHOLLY_INSIDE
+        has_vote = is_shown[:, i]
         has_vote[looks_that_saw] = True
         corners[i] = np.average(votes.corners, axis=0, weights=votes.scores)
         scores[i] = votes.scores @ scales[looks_that_saw] / scales[has_vote].sum()

@@ -21,13 +21,14 @@ EXPORT_DEPENDS_ON = ("openvino", "ultralytics", "insulator-yolo")
 LINUX_GPU_DEVICES = (Path("/dev/nvidiactl"), Path("/dev/kfd"))  # NVIDIA's and AMD's
 
 
-def open_network(model: Path, device: str | None, threads: int) -> Network:
+def open_network(model: Path, device: str | None, threads: int, task: str = "detect") -> Network:
     """Open a model on a GPU if there is one, or else on OpenVINO if it is installed and the model can be exported.
 
     Args:
         model: A checkpoint, ensemble or export.
         device: As for `yolo`, such as `cpu` or `0`. None takes a GPU if there is one.
         threads: How many cores it may use.
+        task: `obb` for a detector of turned boxes.
 
     Returns:
         The network. If an export to OpenVINO was tried and failed, its `fallback` says why.
@@ -38,22 +39,22 @@ def open_network(model: Path, device: str | None, threads: int) -> Network:
     if model.is_dir() and any(model.glob("*.xml")):
         if not find_spec("openvino"):
             raise missing("openvino")
-        return OpenVinoNetwork(model, threads)
+        return OpenVinoNetwork(model, threads, task)
 
     export = _cached_export(model) if _suits_openvino(model, device) else None
     if export and export.is_dir():
-        return OpenVinoNetwork(export, threads)
+        return OpenVinoNetwork(export, threads, task)
 
     from insulator_yolo.runtime.backends.on_ultralytics import UltralyticsNetwork
     from insulator_yolo.runtime.loading import load_detector
 
-    yolo = load_detector(model, exports=True)
+    yolo = load_detector(model, exports=True, task=task)
     is_ensemble = hasattr(yolo.model, "member_files")
     if export is None or is_ensemble:
         return UltralyticsNetwork(yolo, device, threads)
     try:
         _export(yolo, export)
-        return OpenVinoNetwork(export, threads)
+        return OpenVinoNetwork(export, threads, task)
     except Exception as error:  # a full cache, a missing library, or whatever a converter raises at a layer
         network = UltralyticsNetwork(yolo, device, threads)
         first_line = str(error).strip().partition("\n")[0]

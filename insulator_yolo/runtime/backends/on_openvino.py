@@ -16,12 +16,13 @@ class OpenVinoNetwork(Network):
 
     runtime = "OpenVINO"
 
-    def __init__(self, folder: Path, threads: int) -> None:
+    def __init__(self, folder: Path, threads: int, task: str = "detect") -> None:
         """Read and compile an export.
 
         Args:
             folder: As Ultralytics writes it, with the model's XML file and `metadata.yaml`.
             threads: How many threads will call the network at once.
+            task: `obb` for a detector of turned boxes.
 
         Raises:
             InputError: If the export is not whole, or not a YOLO detector.
@@ -33,7 +34,7 @@ class OpenVinoNetwork(Network):
             model = ov.Core().read_model(next(folder.glob("*.xml")))
         except (OSError, RuntimeError, StopIteration, yaml.YAMLError) as error:
             raise InputError(f"{folder}: not a whole OpenVINO export: {error}") from error
-        if metadata["task"] != "detect":
+        if metadata["task"] != task:
             raise InputError(f"{folder}: not a detector. Its task is '{metadata['task']}'")
         require_yolo(folder, metadata.get("head", ""), metadata.get("channels", 3))
 

@@ -10,6 +10,7 @@ from insulator_yolo.inspection.search.frame import Frame
 from insulator_yolo.inspection.search.looks import Look, agreed_defects
 from insulator_yolo.runtime.boxes import Boxes
 from insulator_yolo.runtime.network import suppress_overlaps
+from insulator_yolo.runtime.turned import TurnedBox
 
 SIZES = st.tuples(st.integers(10, 9000), st.integers(10, 9000)).map(np.array)
 
@@ -57,7 +58,9 @@ def test_views_vote_on_a_defect_by_their_scale_and_none_has_a_veto():
     seen, nothing = boxes([10, 10, 30, 30, 0.8, 1]), boxes()
 
     def score(*views):
-        looks = [Look(np.array([left, 0, 99, 99]), scale, nothing, found, nothing) for left, scale, found in views]
+        looks = [
+            Look(TurnedBox.upright([left, 0, 99, 99]), scale, nothing, found, nothing) for left, scale, found in views
+        ]
         return agreed_defects(looks).scores.tolist()
 
     assert score((0, 0.1, nothing), (0, 0.7, seen)) == pytest.approx([0.7])

@@ -1,7 +1,10 @@
+import cv2
 import numpy as np
 import pytest
+from flights import BROKEN, STRING, ColourNetwork, paint
 from PIL import Image, ImageDraw
 
+from insulator_yolo.inspection.search.detection import Finder
 from insulator_yolo.inspection.search.frame import Frame
 from insulator_yolo.runtime.turned import TurnedBox
 
@@ -29,3 +32,58 @@ def test_a_strip_is_grey_beyond_the_frame():
     strip = np.asarray(frame.strip(TurnedBox(90, 50, 80, 20, 0), 1))
     assert (strip[:, :49] == 255).all()
     assert (strip[:, 51:] == 114).all()
+
+
+class ColourFinder(ColourNetwork):
+    """Gives each vivid patch as a turned box, in the raw form of Ultralytics' oriented head."""
+
+    side, share_seen = 1280, 1
+
+    def _run(self, image):
+        is_vivid = image.max(2).astype(int) - image.min(2) > 90
+        outlines, _ = cv2.findContours(is_vivid.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+        rows = []
+        for x, y, length, thickness, angle in map(TurnedBox.around, outlines):
+            rows.append([x + 0.5, y + 0.5, thickness + 1, (length + 1) * self.share_seen, 0.7, angle + np.pi / 2])
+        return np.array(rows).reshape(-1, 6).T
+
+
+def search(strings, marks, string_finder):
+    picture = paint((3000, 2000), [])
+    for string in strings:
+        ImageDraw.Draw(picture).polygon(string.outline.ravel().tolist(), STRING)
+    for x, y in marks:
+        ImageDraw.Draw(picture).circle((x, y), 12, BROKEN)
+    return Finder(ColourNetwork(), (), (), 0.25, False, string_finder)(Frame(picture.size, lambda _: picture))
+
+
+@pytest.mark.parametrize("angle", [0, 0.7, np.pi / 2, 2.1])
+def test_twin_strings_at_any_angle_keep_their_axes_and_their_defect_is_found_once(angle):
+    string = TurnedBox(1500, 1000, 800, 50, angle)
+    twin = string.moved(*(80 * string.directions[1]))
+    x, y = string.to_picture(np.array([600, 25]))
+
+    strings, (defect,) = search([string, twin], [(x, y)], ColourFinder())
+
+    found = sorted((box.turned for box in strings), key=lambda box: np.hypot(box.x - string.x, box.y - string.y))
+    assert np.array(found)[:, :4] == pytest.approx(np.array([string, twin])[:, :4], abs=6)
+    assert [box.angle for box in found] == pytest.approx([angle, angle], abs=0.01)
+    assert [box.score for box in strings] == pytest.approx([0.8, 0.8])  # the mean of the two networks'
+    assert defect.corners == pytest.approx([x - 12, y - 12, x + 13, y + 13], abs=2.5)
+
+
+def test_a_string_that_goes_on_beyond_its_strip_is_followed():
+    string = TurnedBox(1500, 1000, 800, 50, 0.7)
+    string_finder = ColourFinder()
+    string_finder.share_seen = 0.7
+    (found,), defects = search([string], [string.to_picture(np.array([770, 25]))], string_finder)
+    assert found.turned.length > 720
+    assert len(defects) == 1
+
+
+def test_the_detector_searches_by_itself_where_the_string_finder_sees_nothing():
+    blind = ColourFinder()
+    blind._run = lambda _: np.zeros((6, 0))
+    (found,), _ = search([TurnedBox(1500, 1000, 800, 80, 0)], [], blind)
+    assert found.turned is None
+    assert found.corners == pytest.approx([1100, 960, 1900, 1040], abs=8)
