@@ -1,5 +1,9 @@
 """Random draws that NumPy's generator lacks."""
 
+from bisect import bisect
+from collections.abc import Sequence
+from itertools import accumulate
+
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -7,9 +11,13 @@ from numpy.random import Generator
 
 def pick[T](rng: Generator, weights: dict[T, float]) -> T:
     """Draw a key, with a chance in proportion to its weight."""
-    shares = np.array(list(weights.values()), float)
-    index = rng.choice(len(shares), p=shares / shares.sum())
-    return list(weights)[index]
+    totals = list(accumulate(weights.values()))
+    return list(weights)[bisect(totals, rng.random() * totals[-1])]
+
+
+def one_of[T](rng: Generator, choices: Sequence[T]) -> T:
+    """Draw an item. NumPy's `choice` would first turn the whole list into an array."""
+    return choices[rng.integers(len(choices))]
 
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:

@@ -14,9 +14,8 @@ from ultralytics.utils.torch_utils import get_cpu_info
 
 from insulator_yolo import evaluate, inspect
 from recipe.centre_rule import Finding, tally
-from recipe.classes import NAMES, PHOTO_NAMES, STRING
-from recipe.photos import Photos
-from recipe.pictures.photo_sheets import IMGSZ
+from recipe.classes import IMGSZ, NAMES, PHOTO_NAMES, STRING
+from recipe.real.sets import DataSets
 
 CONF = 0.25  # the default of `inspect`
 LOWEST_CONF = 0.05
@@ -24,7 +23,7 @@ FLIGHTS = ["real-flight", "glass"]
 DIGITS = 3
 
 
-def score(weights: Path, photos: Photos, folder: Path) -> dict:
+def score(weights: Path, photos: DataSets, folder: Path) -> dict:
     """All the figures of one checkpoint. `folder` gets the inspections, whose reports show the errors."""
     model = YOLO(weights)
     names = list(model.names.values())

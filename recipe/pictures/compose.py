@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from scipy.spatial.transform import Rotation
 
-from recipe.chance import log_uniform, pick
+from recipe.chance import log_uniform, one_of, pick
 from recipe.classes import STRING
 from recipe.pictures import clutter
 from recipe.pictures.backgrounds import Backgrounds
-from recipe.pictures.camera import photograph
-from recipe.pictures.labelled import Box, Labelled, side_by_side, stacked
-from recipe.pictures.scene import LEAST_VISIBLE, Pose, Scene
+from recipe.pictures.camera import draw_colour_matrix, photograph
+from recipe.pictures.labelled import Box, Labelled, sheet_of
+from recipe.pictures.pose import Pose
+from recipe.pictures.scene import LEAST_VISIBLE, Scene
 from recipe.sprite import Sprite
 
 
@@ -28,22 +28,34 @@ class Grid(NamedTuple):
     diameters: tuple[float, float]
 
 
-SHEET = (768, 448)
-CLOSE_GRIDS = {Grid(8, 5, (16, 27)): 0.36, Grid(6, 4, (24, 38)): 0.38, Grid(4, 3, (36, 66)): 0.26}
-WIDE_GRIDS = {
-    Grid(1, 1, (16, 50)): 0.15,
-    Grid(1, 2, (14, 44)): 0.25,
-    Grid(2, 1, (12, 32)): 0.15,
-    Grid(3, 2, (7, 20)): 0.3,
-    Grid(4, 3, (5, 12)): 0.15,
+CLOSE_GRIDS = {
+    Grid(6, 4, (13, 28)): 0.3,
+    Grid(5, 3, (22, 42)): 0.33,
+    Grid(4, 2, (34, 64)): 0.25,
+    Grid(3, 2, (56, 110)): 0.12,
 }
-SUBJECTS = {"defect": 0.76, "end": 0.14, "disc": 0.1}
-ASSEMBLIES_IN_WIDE_VIEW = {0: 0.14, 1: 0.4, 2: 0.3, 3: 0.16}
+WIDE_GRIDS = {
+    Grid(1, 1, (14, 70)): 0.12,
+    Grid(1, 2, (16, 60)): 0.14,
+    Grid(1, 4, (14, 44)): 0.26,
+    Grid(2, 1, (12, 36)): 0.16,
+    Grid(3, 2, (7, 20)): 0.22,
+    Grid(4, 3, (4, 12)): 0.1,
+}
+OVERVIEW_GRIDS = {  # for the string finder
+    Grid(1, 1, (8, 64)): 0.25,
+    Grid(2, 1, (6, 30)): 0.3,
+    Grid(3, 2, (4, 16)): 0.33,
+    Grid(4, 3, (3.5, 10)): 0.12,
+}
+SUBJECTS = {"defect": 0.66, "end": 0.2, "disc": 0.14}
+ASSEMBLIES_IN_WIDE_VIEW = {0: 0.12, 1: 0.42, 2: 0.3, 3: 0.16}
 LATTICES_BEFORE_CLOSE = {0: 0.94, 1: 0.06}
 LATTICES_BEFORE_WIDE = {0: 0.7, 1: 0.15, 3: 0.15}
-SECOND_ASSEMBLY_SHARE = 0.07
-GLASS_GLOW = 0.18  # sunlit glass is brighter than a few bounces of light make it
-SCALES = {"glass": (0, 1.6), "porcelain": (0.35, 1.5), "composite": (0, 1.5)}  # at which a sprite suits a close view
+SECOND_ASSEMBLY_SHARE = 0.09
+STRIP_ASPECT = 3
+GLASS_GLOW = 0.1  # sunlit glass is brighter than a few bounces of light make it
+SCALES = {"glass": (0, 2), "porcelain": (0.4, 1.6), "composite": (0, 1.5)}  # at which a sprite suits a close view
 
 
 class Composer:
@@ -53,25 +65,23 @@ class Composer:
         self.sprites = sprites
         self.backgrounds = backgrounds
 
-    def close_sheet(self, rng: Generator, size: tuple[int, int] = SHEET, grid: Grid | None = None) -> Labelled:
+    def close_sheet(self, rng: Generator) -> Labelled:
         """Draw a sheet of close views. A piece of a string is neither a string nor background, so it is ignored."""
-        sheet = self._sheet(rng, size, grid or pick(rng, CLOSE_GRIDS), is_close=True)
+        sheet = self._sheet(rng, pick(rng, CLOSE_GRIDS), is_close=True)
         sheet.boxes = [box for box in sheet.boxes if box.kind != STRING]
-        sheet.ignored.append(Box(STRING, 0, 0, *size))
+        sheet.ignored = [box for box in sheet.ignored if box.kind != STRING] + [Box(STRING, 0, 0, *sheet.size)]
         return sheet
 
     def wide_sheet(self, rng: Generator) -> Labelled:
         """Draw a sheet of wide views."""
-        return self._sheet(rng, SHEET, pick(rng, WIDE_GRIDS), is_close=False)
+        return self._sheet(rng, pick(rng, WIDE_GRIDS), is_close=False)
 
-    def _sheet(self, rng: Generator, size: tuple[int, int], grid: Grid, is_close: bool) -> Labelled:
-        widths = np.diff(np.linspace(0, size[0], grid.columns + 1, dtype=int)).tolist()
-        heights = np.diff(np.linspace(0, size[1], grid.rows + 1, dtype=int)).tolist()
-        rows = []
-        for height in heights:
-            views = [self._view(rng, (width, height), grid, is_close) for width in widths]
-            rows.append(side_by_side(views))
-        return stacked(rows)
+    def overview_sheet(self, rng: Generator) -> Labelled:
+        """Draw a sheet of the views that the string finder gets."""
+        return self._sheet(rng, pick(rng, OVERVIEW_GRIDS), is_close=False)
+
+    def _sheet(self, rng: Generator, grid: Grid, is_close: bool) -> Labelled:
+        return sheet_of(grid.columns, grid.rows, lambda size: self._view(rng, size, grid, is_close))
 
     def _view(self, rng: Generator, size: tuple[int, int], grid: Grid, is_close: bool) -> Labelled:
         diameter = log_uniform(rng, *grid.diameters)
@@ -82,6 +92,11 @@ class Composer:
             if rng.random() < SECOND_ASSEMBLY_SHARE:
                 self._add_whole(rng, scene, diameter * rng.uniform(0.4, 1))
             self._add_close(rng, scene, diameter)
+        elif size[0] > STRIP_ASPECT * size[1]:
+            if rng.random() < SECOND_ASSEMBLY_SHARE:
+                self._add_whole(rng, scene, diameter * rng.uniform(0.4, 1))
+            if rng.random() > ASSEMBLIES_IN_WIDE_VIEW[0]:
+                self._add_along(rng, scene, diameter)
         else:
             for _ in range(pick(rng, ASSEMBLIES_IN_WIDE_VIEW)):
                 self._add_whole(rng, scene, diameter * rng.uniform(0.7, 1.15))
@@ -97,11 +112,16 @@ class Composer:
         _paste(rng, scene, sprite, _draw_subject(rng, sprite), target, diameter, rng.uniform(0, 360))
 
     def _add_whole(self, rng: Generator, scene: Scene, diameter: float) -> None:
-        sprite = self.sprites[rng.integers(len(self.sprites))]
-        width, height = scene.size
-        degrees = rng.normal(rng.choice([0, 180]), 20) if width > 2 * height else rng.uniform(0, 360)
+        sprite = one_of(rng, self.sprites)
         target = rng.uniform(0.15, 0.85, 2) * scene.size
-        _paste(rng, scene, sprite, sprite.centres.mean((0, 1)), target, diameter, degrees)
+        _paste(rng, scene, sprite, sprite.centres.mean((0, 1)), target, diameter, rng.uniform(0, 360))
+
+    def _add_along(self, rng: Generator, scene: Scene, diameter: float) -> None:
+        """Lay one of a sprite's strings along a strip."""
+        sprite = one_of(rng, self.sprites)
+        target = rng.uniform((0.3, 0.38), (0.7, 0.62)) * scene.size
+        degrees = rng.normal(180 * rng.integers(2), 4)
+        _paste(rng, scene, sprite, one_of(rng, sprite.centres).mean(0), target, diameter, degrees)
 
     def _sprite_for(self, rng: Generator, diameter: float) -> Sprite:
         """A sprite that is sharp enough for this diameter, and whose damage would show at it."""
@@ -119,12 +139,12 @@ def _draw_subject(rng: Generator, sprite: Sprite) -> np.ndarray:
     thresholds = [LEAST_VISIBLE[kind] for kind in sprite.defect_classes]
     outlines = sprite.defect_outlines[sprite.defect_visibility >= thresholds]
     if subject == "defect" and len(outlines):
-        return rng.choice(outlines).mean(0)
+        return one_of(rng, outlines).mean(0)
     if subject == "end":
-        end, other_end = rng.permutation(rng.choice(sprite.axes))
-        outwards = (end - other_end) / np.linalg.norm(end - other_end)
+        end, other_end = rng.permutation(one_of(rng, sprite.axes))
+        outwards = (end - other_end) / (np.linalg.norm(end - other_end) + 1)
         return end + outwards * sprite.diameter * rng.uniform(0, 1.5)
-    return rng.choice(rng.choice(sprite.centres))
+    return one_of(rng, one_of(rng, sprite.centres))
 
 
 def _paste(
@@ -142,13 +162,10 @@ def _paste(
 
 def _draw_colour_matrix(rng: Generator, sprite: Sprite) -> np.ndarray:
     """A change of hue, saturation and brightness. Some glass also lets a little of the background through."""
-    grey = np.full((3, 3), 1 / 3)
-    hue = Rotation.from_rotvec(np.full(3, rng.normal(0, 0.12))).as_matrix()
-    saturation = grey + log_uniform(rng, 0.6, 1.6) * (np.eye(3) - grey)
     matrix = np.eye(4)
-    contrast = log_uniform(rng, 0.95, 1.45)
-    matrix[:3, :3] = hue @ saturation * contrast * log_uniform(rng, 0.85, 1.15)
-    matrix[:3, 3] = 0.6 * (1 - contrast)  # about a light grey
+    contrast = log_uniform(rng, 0.85, 1.4)
+    matrix[:3, :3] = contrast * draw_colour_matrix(rng, hue=0.22, saturation=1.7, brightness=1.25)
+    matrix[:3, 3] = 0.55 * (1 - contrast)  # about a light grey
     if sprite.material == "glass":
         matrix[:3, 3] += rng.uniform(0, GLASS_GLOW)
         matrix *= rng.uniform(0.85, 1) if rng.random() < 0.2 else 1

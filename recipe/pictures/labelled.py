@@ -1,11 +1,18 @@
 """A picture with its labels, and sheets of such pictures."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import pairwise
+from math import ceil
 from typing import NamedTuple, Self
 
+import cv2
 import numpy as np
 
-LEAST_CONTRAST = 8  # the deviation of the levels in a box
+from insulator_yolo.runtime.turned import TurnedBox
+
+SHEET = (768, 448)
+LEAST_CONTRAST = 6  # the deviation of the levels in a box
 
 
 class Box(NamedTuple):
@@ -37,6 +44,34 @@ class Box(NamedTuple):
         """The area in pixels."""
         return self.width * self.height
 
+    @property
+    def corners(self) -> np.ndarray:
+        """The top left and bottom right points."""
+        return np.array([(self.left, self.top), (self.right, self.bottom)])
+
+    @property
+    def outline(self) -> np.ndarray:
+        """All four corners, in order."""
+        _, left, top, right, bottom = self
+        return np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
+
+    @property
+    def centre(self) -> np.ndarray:
+        """The middle point."""
+        return np.array([self.left + self.right, self.top + self.bottom]) / 2
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        """The rows and columns that the box touches."""
+        return slice(max(int(self.top), 0), ceil(self.bottom)), slice(max(int(self.left), 0), ceil(self.right))
+
+    def iou(self, other: Self) -> float:
+        """The area that two boxes share, over the area that they cover."""
+        width = min(self.right, other.right) - max(self.left, other.left)
+        height = min(self.bottom, other.bottom) - max(self.top, other.top)
+        shared = max(width, 0) * max(height, 0)
+        return shared and shared / (self.area + other.area - shared)
+
     def moved(self, x: float, y: float) -> Self:
         """The box shifted right and down."""
         return self._replace(left=self.left + x, top=self.top + y, right=self.right + x, bottom=self.bottom + y)
@@ -59,11 +94,17 @@ class Labelled:
         pixels: Blue, green and red bytes, of shape (height, width, 3).
         boxes: The objects to find.
         ignored: Places where a class is neither right nor wrong, such as a gap that steel mostly hides.
+        turned: The strings again, along their axes.
+        without_axis: The strings that `turned` lacks.
+        discs: A box around the centre of each rendered disc, as wide as the disc. A lost one has the class `MISSING`.
     """
 
     pixels: np.ndarray
     boxes: list[Box] = field(default_factory=list)
     ignored: list[Box] = field(default_factory=list)
+    turned: list[TurnedBox] = field(default_factory=list)
+    without_axis: list[Box] = field(default_factory=list)
+    discs: list[Box] = field(default_factory=list)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -73,28 +114,21 @@ class Labelled:
     def ignore_featureless(self) -> None:
         """Ignore the boxes in which nothing can be seen, as where the picture is burnt out."""
         for box in list(self.boxes):
-            patch = self.pixels[int(box.top) : int(box.bottom) + 1, int(box.left) : int(box.right) + 1]
-            if patch.std((0, 1)).max() < LEAST_CONTRAST:
+            _, deviations = cv2.meanStdDev(self.pixels[box.slices])
+            if deviations.max() < LEAST_CONTRAST:
                 self.boxes.remove(box)
                 self.ignored.append(box)
 
 
-def side_by_side(pictures: list[Labelled]) -> Labelled:
-    """Join pictures of one height, from left to right."""
-    return _join(pictures, axis=1)
-
-
-def stacked(pictures: list[Labelled]) -> Labelled:
-    """Join pictures of one width, from top to bottom."""
-    return _join(pictures, axis=0)
-
-
-def _join(pictures: list[Labelled], axis: int) -> Labelled:
-    joined = Labelled(np.concatenate([picture.pixels for picture in pictures], axis))
-    start = 0
-    for picture in pictures:
-        shift = (start, 0) if axis == 1 else (0, start)
-        joined.boxes += [box.moved(*shift) for box in picture.boxes]
-        joined.ignored += [box.moved(*shift) for box in picture.ignored]
-        start += picture.pixels.shape[axis]
-    return joined
+def sheet_of(columns: int, rows: int, draw_view: Callable[[tuple[int, int]], Labelled]) -> Labelled:
+    """A grid of views. `draw_view` is given each one's width and height."""
+    width, height = SHEET
+    sheet = Labelled(np.empty((height, width, 3), np.uint8))
+    for top, bottom in pairwise(np.linspace(0, height, rows + 1, dtype=int).tolist()):
+        for left, right in pairwise(np.linspace(0, width, columns + 1, dtype=int).tolist()):
+            view = draw_view((right - left, bottom - top))
+            sheet.pixels[top:bottom, left:right] = view.pixels
+            view.ignored = [box.clipped(*view.size) for box in view.ignored]
+            for name in ("boxes", "ignored", "turned", "without_axis", "discs"):
+                getattr(sheet, name).extend(box.moved(left, top) for box in getattr(view, name))
+    return sheet

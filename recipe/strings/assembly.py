@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from scipy.spatial.transform import Rotation
 
 from recipe.chance import log_uniform, pick
 from recipe.classes import BROKEN, FLASHOVER, MISSING
@@ -14,7 +15,7 @@ from recipe.strings.fittings import end_fittings
 from recipe.strings.materials import Finish, draw_finish
 from recipe.strings.meshes import Mesh, lathe, merge, rod
 
-MATERIALS = {"glass": 0.7, "porcelain": 0.26, "composite": 0.04}
+MATERIALS = {"glass": 0.62, "porcelain": 0.35, "composite": 0.03}
 LAYOUTS = {
     "single": [(0, 0)],
     "twin": [(0, 0), (1, 0)],
@@ -23,15 +24,15 @@ LAYOUTS = {
     "row": [(0, 0), (1, 0), (2, 0), (3, 0)],
 }
 LAYOUT_WEIGHTS = {
-    "glass": {"single": 36, "twin": 36, "triple": 13, "square": 10, "row": 5},
+    "glass": {"single": 40, "twin": 32, "triple": 13, "square": 11, "row": 4},
     "porcelain": {"single": 80, "twin": 20},
     "composite": {"single": 70, "twin": 30},
 }
-DISC_COUNTS = {"glass": (8, 38), "porcelain": (6, 20), "composite": (10, 28)}
+DISC_COUNTS = {"glass": (8, 46), "porcelain": (6, 17), "composite": (10, 28)}
 DAMAGE = {MISSING: damage.shattered, BROKEN: damage.broken, FLASHOVER: damage.flashed}
 HEALTHY = -1
 AT_END_SHARE, SIDE_BY_SIDE_SHARE = 0.16, 0.07
-SHELL_SIDES = 24
+SHELL_SIDES = 20
 
 
 class Defect(NamedTuple):
@@ -83,8 +84,8 @@ def draw_assembly(rng: Generator) -> Assembly:
         layout=pick(rng, LAYOUT_WEIGHTS[material]),
         count=round(log_uniform(rng, *DISC_COUNTS[material])),
         pitch=pitch,
-        apart=rng.uniform(1.15, 2),
-        sag=rng.uniform(0, 0.04) * (material != "composite"),
+        apart=log_uniform(rng, 1.1, 2),
+        sag=0.08 * rng.random() ** 2 * (material != "composite"),
     )
     assembly = Assembly(material, draw_finish(rng, material), centres)
     for string in centres:
@@ -102,8 +103,8 @@ def draw_assembly(rng: Generator) -> Assembly:
 def draw_states(rng: Generator, material: str, count: int) -> np.ndarray:
     """Draw each disc's defect class, or `HEALTHY`. Toughened glass never chips: it shatters whole."""
     states = np.full(count, HEALTHY)
-    kinds = {MISSING: 1.0} if material == "glass" else {BROKEN: 0.7, FLASHOVER: 0.16, MISSING: 0.14}
-    for _ in range(rng.poisson(0.6 + count / 20 if material == "glass" else 2.2)):
+    kinds = {MISSING: 1.0} if material == "glass" else {BROKEN: 0.6, FLASHOVER: 0.28, MISSING: 0.12}
+    for _ in range(rng.poisson(0.9 + count / 18 if material == "glass" else 2.2)):
         kind = pick(rng, kinds)
         at_end = rng.random() < AT_END_SHARE
         place = rng.choice([0, 1, count - 2, count - 1]) if at_end else rng.integers(count)
@@ -119,16 +120,19 @@ def _add_discs(rng: Generator, assembly: Assembly, centres: np.ndarray, unit: Un
     healthy_shell = lathe(unit.shell_profile(), finish.shell, SHELL_SIDES)
     cap_and_pin = merge([lathe(unit.cap_profile(), finish.cap), lathe(unit.pin_profile(), finish.cap)])
     unevenness = rng.uniform(0, 0.12)
-    for centre, state in zip(centres, draw_states(rng, assembly.material, len(centres))):
+    wobble = 0.06 * rng.random() ** 2  # radians. The ball joints let each unit lean a little.
+    slopes = np.gradient(centres[:, 2], centres[:, 0])
+    for centre, slope, state in zip(centres, slopes, draw_states(rng, assembly.material, len(centres))):
+        lean = np.array([0, -slope, 0]) + rng.normal(0, wobble, 3)
         shell = healthy_shell
         if state != HEALTHY:
             shell, points = DAMAGE[state](rng, unit, finish)
-            assembly.defects.append(Defect(state, points + centre))
+            assembly.defects.append(Defect(state, Rotation.from_rotvec(lean).apply(points) + centre))
         is_replacement = rng.random() < 0.03  # a newer or older unit has another shade, and is healthy
         tint = rng.uniform(0.55, 1.3) * rng.uniform(0.85, 1.1, 3) if is_replacement else rng.normal(1, unevenness / 2)
         opaque_or_not = assembly.metal if state == MISSING else assembly.shells
-        opaque_or_not.append(shell.moved(centre).tinted(tint))
-        assembly.metal.append(cap_and_pin.moved(centre).tinted(rng.normal(1, unevenness)))
+        opaque_or_not.append(shell.turned(lean).moved(centre).tinted(tint))
+        assembly.metal.append(cap_and_pin.turned(lean).moved(centre).tinted(rng.normal(1, unevenness)))
 
 
 def _add_composite(assembly: Assembly, centres: np.ndarray, sheds: Mesh) -> None:

@@ -40,7 +40,7 @@ SIZES = {
     Size("double", 280, 146, 92): 1,
     Size("double", 330, 195, 122): 1,
 }
-RIB_DEPTHS = {"standard": (0.03, 0.12), "fog": (0.13, 0.24), "open": (0, 0.01), "double": (0, 0.02)}
+RIB_DEPTHS = {"standard": (0.03, 0.13), "fog": (0.13, 0.24), "open": (0, 0.01), "double": (0, 0.02)}
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,7 @@ class Unit:
         pitch: The distance from one unit to the next.
         cap_radius: The cap's radius at its lip.
         cap_height: How far the cap rises above the shell.
+        cap_neck: The radius of the cap's socket, as a share of that at its lip.
         drop: How far the rim hangs below the cap's lip.
         curve: The power by which the shell falls: 1 is a cone, and more is a dome.
         thickness: The shell's thickness.
@@ -63,6 +64,7 @@ class Unit:
     pitch: float
     cap_radius: float
     cap_height: float
+    cap_neck: float
     drop: float
     curve: float
     thickness: float
@@ -97,7 +99,8 @@ class Unit:
 
     def cap_profile(self) -> Profile:
         """The cap's outline: its socket, shoulder and lip."""
-        shares = [(0.01, 1), (0.55, 1), (0.66, 0.93), (0.66, 0.72), (0.86, 0.6), (0.93, 0.45), (0.95, 0.12)]
+        neck = self.cap_neck
+        shares = [(0.01, 1), (0.8 * neck, 1), (neck, 0.93), (neck, 0.72), (0.88, 0.6), (0.93, 0.45), (0.95, 0.12)]
         shares += [(1.05, 0.08), (1.05, 0), (0.01, 0)]
         return [(radius * self.cap_radius, x * self.cap_height) for radius, x in shares]
 
@@ -110,14 +113,15 @@ class Unit:
 def draw_unit(rng: Generator) -> Unit:
     """Draw a size from the catalogue, and vary the details in which makers differ."""
     size = pick(rng, SIZES)
-    pitch = size.spacing / size.diameter * rng.uniform(0.95, 1.1)
+    pitch = size.spacing / size.diameter * rng.uniform(0.92, 1.15)
     is_flat = size.family in ("open", "double")
     return Unit(
         family=size.family,
         pitch=pitch,
-        cap_radius=size.cap / size.diameter / 2 * rng.uniform(0.9, 1.2),
-        cap_height=pitch * rng.uniform(0.6, 0.8),
-        drop=rng.uniform(0.03, 0.09) if is_flat else rng.uniform(0.05, 0.17),
+        cap_radius=size.cap / size.diameter / 2 * rng.uniform(0.9, 1.3),
+        cap_height=pitch * rng.uniform(0.58, 0.86),
+        cap_neck=rng.uniform(0.55, 0.88),
+        drop=rng.uniform(0.03, 0.09) if is_flat else rng.uniform(0.04, 0.19),
         curve=rng.uniform(1.1, 2.6),
         thickness=rng.uniform(0.035, 0.07),
         rib_depth=rng.uniform(*RIB_DEPTHS[size.family]),

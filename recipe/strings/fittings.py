@@ -12,6 +12,7 @@ from recipe.strings.meshes import ON_AXIS, Mesh, bent_rod, circle, lathe, merge,
 
 ALONG = np.array([1.0, 0, 0])
 HORN_SHARE, RING_SHARE, DAMPER_SHARE = 0.25, 0.25, 0.4
+RACETRACK_SHARE = 0.35  # of the rings
 
 
 def end_fittings(rng: Generator, ends: np.ndarray, outwards: int, colour: np.ndarray) -> Mesh:
@@ -103,6 +104,10 @@ def _arcing_horn(rng: Generator, colour: np.ndarray) -> Mesh:
 def _grading_ring(rng: Generator, radius: float, reach: float, colour: np.ndarray) -> Mesh:
     """A hoop around the first discs, on two stays."""
     hoop = circle(radius, rng.uniform(-1.2, 0.2), 16)
+    if rng.random() < RACETRACK_SHARE:  # a long loop that lies beside the strings, and not around them
+        _, across, along = circle(1, 0, 16).T
+        reach_back = rng.uniform(1, 2.2) * np.sign(along) * np.abs(along) ** 0.6
+        hoop = np.column_stack([reach_back, np.full(16, radius), across * rng.uniform(0.6, 1.2)])
     ring = bent_rod([*hoop, hoop[0]], rng.uniform(0.04, 0.1), colour)
     stays = bent_rod([hoop[0], reach * ALONG, hoop[8]], 0.03, colour)
     return merge([ring, stays])

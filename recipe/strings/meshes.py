@@ -23,6 +23,10 @@ class Mesh:
         """A copy that is shifted by `offset`."""
         return replace(self, vertices=self.vertices + offset)
 
+    def turned(self, rotation_vector: ArrayLike) -> Self:
+        """A copy that is turned about the origin."""
+        return replace(self, vertices=self.vertices @ Rotation.from_rotvec(rotation_vector).as_matrix().T)
+
     def tinted(self, factor: ArrayLike) -> Self:
         """A copy whose colours are multiplied by `factor`."""
         return replace(self, colours=self.colours * factor)
@@ -54,8 +58,9 @@ def lathe(profile: ArrayLike, colour: ArrayLike, sides: int = 16) -> Mesh:
         colour: The colour of every vertex.
         sides: How many vertices each point becomes. They are consecutive in the result.
     """
-    rings = [circle(radius, x, sides) for radius, x in np.asarray(profile)]
-    vertices = np.vstack(rings)
+    radius, x = np.transpose(profile)
+    rings = np.column_stack([x, radius, radius])[:, None] * circle(1, 1, sides)  # (profile, sides, xyz)
+    vertices = rings.reshape(-1, 3)
     here = np.arange(len(vertices) - sides)
     beside = here - here % sides + (here + 1) % sides
     first_halves = np.column_stack([here, here + sides, beside])

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from recipe.strings.rays import unit
+
 
 @dataclass(frozen=True)
 class Viewpoint:
@@ -33,6 +35,11 @@ class Viewpoint:
         return np.array([0, np.cos(self.roll), -np.sin(self.roll)])
 
     @property
+    def right(self) -> np.ndarray:
+        """The unit vector that points right in the picture."""
+        return np.cross(self.up, self.backwards)
+
+    @property
     def eye(self) -> np.ndarray:
         """The camera's position."""
         return self.backwards * self.distance
@@ -44,7 +51,11 @@ class Viewpoint:
 
     def project(self, points: np.ndarray) -> np.ndarray:
         """Turn points of shape (..., 3) into pixels right of and below the picture's middle."""
-        right = np.cross(self.up, self.backwards)
         depth = self.distance - points @ self.backwards
-        flat = np.stack([points @ right, -points @ self.up], axis=-1)
+        flat = np.stack([points @ self.right, -points @ self.up], axis=-1)
         return flat * self.focal_length / depth[..., None]
+
+    def rays(self, pixels: np.ndarray) -> np.ndarray:
+        """The reverse of `project`: turn pixels of shape (n, 2) into unit vectors of shape (3, n)."""
+        towards = pixels @ np.array([self.right, -self.up]) - self.focal_length * self.backwards
+        return unit(np.ascontiguousarray(towards.T, np.float32))

@@ -2,17 +2,19 @@
 
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pytest
 import torch
 
 from recipe.classes import BROKEN, MISSING, STRING
-from recipe.loss import silenced
+from recipe.learning.batches import Batch
+from recipe.learning.loss import silenced
 from recipe.pictures.backgrounds import Backgrounds
-from recipe.pictures.compose import SHEET, Composer
-from recipe.pictures.labelled import Box, Labelled, side_by_side, stacked
-from recipe.pictures.scene import Pose, Scene
+from recipe.pictures.compose import Composer
+from recipe.pictures.labelled import SHEET, Box, Labelled, sheet_of
+from recipe.pictures.pose import Pose
+from recipe.pictures.scene import Scene
+from recipe.real.library import Photo, merge_labellings
 from recipe.sprite import Sprite
 
 GAP_CENTRE = (30, 10)
@@ -99,17 +101,36 @@ def test_a_box_with_nothing_to_see_is_ignored() -> None:
     assert (picture.boxes, picture.ignored) == ([edge], [blank])
 
 
-def test_joining_pictures_moves_their_boxes() -> None:
-    marked = Labelled(black(30, 20).pixels, [Box(BROKEN, 1, 2, 3, 4)], [Box(STRING, 0, 0, 30, 20)])
-    sheet = stacked([black(40, 5), side_by_side([black(10, 20), marked])])
-    assert sheet.size == (40, 25)
-    assert (sheet.boxes, sheet.ignored) == ([Box(BROKEN, 11, 7, 13, 9)], [Box(STRING, 10, 5, 40, 25)])
+def test_a_sheet_moves_the_boxes_of_its_views() -> None:
+    sheet = sheet_of(2, 1, lambda size: Labelled(black(*size).pixels, [Box(BROKEN, 1, 2, 3, 4)]))
+    half = SHEET[0] // 2
+    assert sheet.boxes == [Box(BROKEN, 1, 2, 3, 4), Box(BROKEN, half + 1, 2, half + 3, 4)]
+
+
+def test_a_turned_string_gets_its_axis(sprite: Sprite) -> None:
+    picture = scene_with(sprite, Pose((50, 10), (100, 100), degrees=30)).labelled()
+    assert picture.turned == [pytest.approx((100, 100, 100, 20, np.radians(-30)), abs=0.01)]
 
 
 def test_an_ignored_box_silences_its_class_except_on_a_label() -> None:
     sheet = Labelled(black().pixels, [Box(STRING, 0, 0, 20, 20)], [Box(STRING, 0, 0, 100, 100)])
-    mask = silenced(sheet, torch.tensor([(10.0, 10), (60, 60), (150, 60)]))
-    assert mask.nonzero().tolist() == [[STRING, 1]]
+    mask = silenced(Batch.of([sheet]), torch.tensor([(10.0, 10), (60, 60), (150, 60)]), classes=4)
+    assert mask.nonzero().tolist() == [[0, STRING, 1]]
+
+
+def test_an_upside_down_batch_keeps_its_labels_on_their_pixels() -> None:
+    sheet = black(64, 32)
+    sheet.pixels[2:6, 8:20] = 255
+    sheet.boxes = [Box(BROKEN, 8, 2, 20, 6)]
+    batch = Batch.of([sheet]).upside_down()
+    assert batch.boxes.tolist() == [[[BROKEN, 44, 26, 56, 30]]]
+    assert (batch.pixels[0, 26:30, 44:56] == 255).all()
+
+
+def test_labellings_merge_to_what_half_of_them_saw() -> None:
+    lone = Box(BROKEN, 50, 50, 60, 60)
+    labellings = [[Box(BROKEN, 0, 0, 10, 10), lone], [Box(BROKEN, 2, 0, 12, 10)], [], []]
+    assert merge_labellings(labellings) == ([Box(BROKEN, 1, 0, 11, 10)], [lone])
 
 
 def test_a_saved_sprite_keeps_its_axis(sprite: Sprite, tmp_path: Path) -> None:
@@ -119,13 +140,10 @@ def test_a_saved_sprite_keeps_its_axis(sprite: Sprite, tmp_path: Path) -> None:
     assert (loaded.material, loaded.diameter) == ("glass", 20)
 
 
-def test_a_seed_gives_one_sheet(sprite: Sprite, tmp_path: Path) -> None:
-    photo = tmp_path / "images/tower.png"
-    photo.parent.mkdir()
-    cv2.imwrite(photo, np.random.default_rng(0).integers(0, 255, (90, 120, 3), np.uint8))
-    (tmp_path / "labels").mkdir()
-    (tmp_path / "labels/tower.txt").write_text("2 0.5 0.5 0.2 0.8\n")
-    composer = Composer([sprite], Backgrounds([photo], [photo]))
+def test_a_seed_gives_one_sheet(sprite: Sprite) -> None:
+    pixels = np.random.default_rng(0).integers(0, 255, (90, 120, 3), np.uint8)
+    photos = [Photo(source, source, pixels, [[]]) for source in ("ground", "cplid", "porcelain")]
+    composer = Composer([sprite], Backgrounds(photos))
     first, again, other = (composer.close_sheet(np.random.default_rng(seed)) for seed in (1, 1, 2))
     assert np.array_equal(first.pixels, again.pixels)
     assert first.boxes == again.boxes != other.boxes

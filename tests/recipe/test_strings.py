@@ -9,6 +9,7 @@ from recipe.strings.assembly import HEALTHY, disc_centres, draw_assembly, draw_s
 from recipe.strings.catalogue import RADIUS, draw_unit
 from recipe.strings.materials import draw_finish
 from recipe.strings.meshes import Mesh, lathe, merge, rod
+from recipe.strings.render import render
 from recipe.strings.viewpoint import Viewpoint
 
 GREY = (0.5, 0.5, 0.5)
@@ -89,3 +90,10 @@ def test_each_gap_is_at_a_disc_that_has_no_shell(seed: int) -> None:
     assert len(assembly.shells) == len(centres) - len(gaps)
     for gap in gaps:
         assert np.linalg.norm(centres - gap.points.mean(0), axis=1).min() == pytest.approx(-damage.GAP_CENTRE)
+
+
+def test_a_render_is_seeded_and_its_discs_lie_on_its_pixels() -> None:
+    sprite = render(1)
+    assert np.array_equal(sprite.pixels, render(1).pixels)
+    columns, rows = sprite.centres.reshape(-1, 2).astype(int).T
+    assert np.mean(sprite.pixels[rows, columns, 3] > 100) > 0.9

@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from insulator_yolo import prepare
+import insulator_yolo
 from insulator_yolo.files.shipped import shipped_file
 from recipe.classes import PHOTO_NAMES
 
-CPLID_SCENES = Path(__file__).parents[1] / "benchmarks/cplid-scenes.csv"
+CPLID_SCENES = Path(__file__).parents[2] / "benchmarks/cplid-scenes.csv"
 HELD_OUT_EVERY = 4  # of the ground photos, in name order
 
 
 @dataclass(frozen=True)
-class Photos:
+class DataSets:
     """The folder of data as it was given, and the folder for its copies in YOLO's format."""
 
     data: Path
@@ -28,19 +28,15 @@ class Photos:
         }
         for name, (folder, split) in sources.items():
             if not self.data_yaml(name).exists():
-                prepare(self.data / folder, self.prepared / name, split, names=PHOTO_NAMES)
+                insulator_yolo.prepare(self.data / folder, self.prepared / name, split, names=PHOTO_NAMES)
 
     def data_yaml(self, name: str) -> Path:
         """The data YAML of `defects`, `large` or `cplid`."""
         return self.prepared / name / "data.yaml"
 
-    def training_folders(self) -> list[Path]:
-        """The folders to train on, each as often as its weight."""
-        return 2 * [self._train("defects")] + 4 * [self._train("large")] + [self._train("cplid")]
-
-    def towers(self) -> list[Path]:
-        """Training photos to paste sprites on. CPLID's count most, since they show the most steel and landscape."""
-        return 5 * sorted(self._train("cplid").iterdir()) + sorted(self._train("defects").iterdir())
+    def training_photos(self, name: str) -> list[Path]:
+        """The training photos of `defects`, `large` or `cplid`."""
+        return sorted((self.prepared / name / "images/train").iterdir())
 
     def training_ground(self) -> list[Path]:
         """Photos with no insulator, to train on."""
@@ -52,6 +48,3 @@ class Photos:
 
     def _ground(self) -> list[Path]:
         return sorted((self.data / "ground").glob("*.jpg"))
-
-    def _train(self, name: str) -> Path:
-        return self.prepared / name / "images/train"
