@@ -101,12 +101,12 @@ def refine_string(far: Boxes, look: Look) -> RefinedString:
 
     best = int((may_match * seen.scores * overlaps).argmax())
     near = seen[best]
-    goes_on = False
-    if overlaps[best] > SAME_STRING_IOU:
+    is_longer = sides(near.corners).max() > sides(far.corners).max()
+    goes_on = bool(is_longer) and best >= len(look.strings)
+    if overlaps[best] > SAME_STRING_IOU and not goes_on:
         corners = (near.corners + far.corners) / 2
-    elif sides(near.corners).max() > sides(far.corners).max():  # the overview saw only a piece
+    elif is_longer:  # the overview saw only a piece
         corners = near.corners
-        goes_on = best >= len(look.strings)
     else:  # the close look saw only a piece
         corners = far.corners
     box = replace(far, corners=corners, scores=(far.scores + near.scores) / 2)

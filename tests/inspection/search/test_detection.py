@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from insulator_yolo.inspection.search import geometry
 from insulator_yolo.inspection.search.detection import Finder
 from insulator_yolo.inspection.search.frame import Frame
-from insulator_yolo.inspection.search.looks import Look, agreed_defects
+from insulator_yolo.inspection.search.looks import Look, agreed_defects, refine_string
 from insulator_yolo.runtime.boxes import Boxes
 from insulator_yolo.runtime.network import suppress_overlaps
 from insulator_yolo.runtime.turned import TurnedBox
@@ -101,3 +101,23 @@ def test_raw_outputs_are_suppressed_within_each_class():
     )
     assert suppress_overlaps(raw.T, 0.1).to_rows().tolist() == [[40, 40, 60, 60, 0.9, 0], [40, 40, 60, 60, 0.7, 1]]
     assert suppress_overlaps(raw.T, 0.95).to_rows().shape == (0, 6)
+
+
+@pytest.mark.parametrize(
+    ("near", "is_cut", "refined", "goes_on"),
+    [
+        ([0, 500, 400, 540], False, [0, 0, 400, 40, 0.3], False),  # another string
+        ([20, 0, 420, 40], False, [10, 0, 410, 40, 0.7], False),  # the same box
+        ([0, 0, 200, 40], True, [0, 0, 400, 40, 0.7], False),  # a piece of it
+        ([0, 0, 900, 40], False, [0, 0, 900, 40, 0.7], False),  # the rest of it
+        ([0, 0, 900, 40], True, [0, 0, 900, 40, 0.7], True),  # more of it, up to the view's edge
+    ],
+)
+def test_a_close_look_refines_a_string_and_halves_its_score_if_it_misses_it(near, is_cut, refined, goes_on):
+    seen = boxes([*near, 0.8, 2])
+    whole, cut = (boxes(), seen) if is_cut else (seen, boxes())
+    string = refine_string(
+        boxes([0, 0, 400, 40, 0.6, 2]), Look(TurnedBox.upright([0, 0, 900, 900]), 1, whole, boxes(), cut)
+    )
+    assert string.box.to_rows()[0] == pytest.approx([*refined, 2])
+    assert string.goes_on == goes_on
