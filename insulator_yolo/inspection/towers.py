@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from geographiclib.geodesic import Geodesic
+from pyproj import Geod
 
 from insulator_yolo.inspection.inputs.tower_list import Tower
 from insulator_yolo.inspection.records import CAMERA, RANGE_FINDER, Place, Shot
 
+WGS84 = Geod(ellps="WGS84")
 EARTH_RADIUS = 6_371_000  # metres
 SPHERE_ERROR = 1.01  # a distance on the sphere is at most this many times the true one
 LINE_REACH = 1000  # metres. A line's towers are never this far from all of its flight.
@@ -66,7 +67,7 @@ class Towers:
         if towers:
             from scipy.spatial import KDTree
 
-            self._tree = KDTree(_on_sphere([tower.position for tower in towers]))
+            self._tree = KDTree(on_sphere([tower.position for tower in towers]))
 
     def of(self, place: Place) -> tuple[str, float | None]:
         """Find a picture's tower: the nearest within the radius, but one ahead before one behind the camera.
@@ -79,7 +80,7 @@ class Towers:
         """
         if not self.all or None in place.position:
             return "", None
-        (point,) = _on_sphere([place.position])
+        (point,) = on_sphere([place.position])
         candidates = []
         for i in self._tree.query_ball_point(point, SPHERE_ERROR * self.radius):
             tower = self.all[i]
@@ -104,7 +105,7 @@ class Towers:
         positions = [place.position for place in places if place.source]
         if not self.all or not positions:
             return False
-        distances, _ = self._tree.query(_on_sphere(positions))
+        distances, _ = self._tree.query(on_sphere(positions))
         return distances.min() < max(LINE_REACH, self.radius)
 
 
@@ -120,11 +121,11 @@ def _faces_away(place: Place, bearing: float) -> bool:
 
 def _distance_and_bearing(start: tuple, end: tuple) -> tuple[float, float]:
     """From one position to another, in metres and in degrees clockwise from north."""
-    line = Geodesic.WGS84.Inverse(*start, *end)
-    return line["s12"], line["azi1"]
+    bearing, _, distance = WGS84.inv(*start[::-1], *end[::-1])
+    return distance, bearing
 
 
-def _on_sphere(positions: list[tuple]) -> np.ndarray:
+def on_sphere(positions: list[tuple]) -> np.ndarray:
     """(N, 3): positions as points in space, in metres, so that near ones are near across the date line too."""
     latitudes, longitudes = np.radians(positions).T
     x = np.cos(latitudes) * np.cos(longitudes)

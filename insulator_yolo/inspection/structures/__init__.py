@@ -1,0 +1,1 @@
+"""Finding the structures of a flight that has no tower list."""
