@@ -1,14 +1,23 @@
-"""How well photos are grouped into structures with no tower list, on simulated flights, and how fast."""
+"""How well photos are grouped into structures with no tower list, on simulated flights, and how fast.
+
+Usage: python -m benchmarks.structures [--only WORDS] [--speed PHOTOS] [--real FOLDER]
+"""
 
 import argparse
 import time
 from collections import Counter
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from benchmarks.pilots import FLAT_MAP, NO_TOWER, ORBIT, PILOTS, Flight, fly
+from insulator_yolo.inspection.inputs.cameras import photo_shot
+from insulator_yolo.inspection.inputs.tags import read_tags
+from insulator_yolo.inspection.inputs.tower_list import read_towers
+from insulator_yolo.inspection.records import Place
 from insulator_yolo.inspection.structures.estimate import Structures
+from insulator_yolo.inspection.towers import Towers
 
 
 class Score(NamedTuple):
@@ -62,13 +71,25 @@ def show_speed(photos: int) -> None:
     print(f"{len(flight.shots)} photos, {len(structures.flown)} structures: {seconds:.1f} s, {cpu_seconds:.1f} CPU s")
 
 
+def show_real(folder: Path) -> None:
+    """Print the structures of a real flight, each with the nearest tower in the `towers.csv` beside its `images`."""
+    shots = [(file.name, photo_shot(read_tags(file))) for file in sorted((folder / "images").iterdir())]
+    towers = Towers(read_towers(folder / "towers.csv")[0], radius=1000)
+    for structure in Structures().updated(shots).flown:
+        tower, distance = towers.of(Place(*structure.position))
+        print(f"{structure.name}: {len(structure.shots)} of {len(shots)} photos, {distance} m from {tower}")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs=2, default=(100, 105), help="The constants were chosen on 0 and 1.")
+    parser.add_argument("--seeds", type=int, nargs=2, default=(100, 105), help="The constants were chosen on 0 to 3.")
     parser.add_argument("--only", default="", help="A part of the name of a way of flying.")
     parser.add_argument("--speed", type=int, metavar="PHOTOS", help="Time a flight of this size instead.")
+    parser.add_argument("--real", type=Path, metavar="FOLDER", help="Group this real flight instead.")
     arguments = parser.parse_args()
-    if arguments.speed:
+    if arguments.real:
+        show_real(arguments.real)
+    elif arguments.speed:
         show_speed(arguments.speed)
     else:
         show_accuracy(range(*arguments.seeds), arguments.only)

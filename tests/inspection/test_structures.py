@@ -3,6 +3,8 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pyproj import Geod
 
 from benchmarks.pilots import CORNERS, ORBIT, PILOTS, STRING, fly, position
@@ -124,6 +126,41 @@ def test_another_flight_keeps_names_by_position_and_never_reuses_one():
     assert names(structures, new) == ["S003"] * 6 + ["S002"] * 6
     assert names(structures, old) == ["S001"] * 6 + ["S002"] * 6
     assert [structure.name for structure in structures.flown] == ["S002", "S003"]
+
+
+def test_next_year_keeps_the_names_though_it_is_flown_another_way_and_skips_towers():
+    last_year = fly(ORBIT, seed=5, towers=20)
+    known = Structures().updated(last_year.shots)
+    name_of_tower = {tower: f"S{tower + 1:03}" for tower in range(20)}
+    flight = fly(PILOTS["one side at 30 m, over 90 degrees"], seed=5, towers=20)  # the same line
+    flown = [(pair, tower) for pair, tower in zip(flight.shots, flight.truth) if tower % 3]
+
+    structures = known.for_next_inspection().updated([pair for pair, _ in flown])
+    assert [structures.of(shot)[0] for (_, shot), _ in flown] == [name_of_tower[tower] for _, tower in flown]
+    assert [structure.name for structure in structures.all] == list(name_of_tower.values())
+
+
+def test_a_name_that_was_merged_away_is_not_used_again_and_casts_no_doubt():
+    shots = numbered(around(50, 9))
+    (whole,) = Structures().updated(shots).flown
+    halves = [whole._replace(name="S001", shots=whole.shots[:2]), whole._replace(name="S002", shots=whole.shots[2:])]
+    merged = Structures(halves).updated(shots)
+    assert [structure.name for structure in merged.flown] == ["S002"]
+    next_year = merged.for_next_inspection().updated(numbered(around(50, 9, distance=15) + around(50.002, 9)))
+    assert [structure.name for structure in next_year.flown] == ["S002", "S003"]
+
+
+POINTS = st.tuples(st.integers(-150, 150), st.integers(-150, 150))
+
+
+@given(st.lists(st.tuples(POINTS, st.none() | st.integers(0, 359), st.none() | POINTS), min_size=1, max_size=25))
+def test_any_photo_that_shows_a_string_gets_a_structure_nearby(poses):
+    shots = numbered(
+        [shot(*position(camera), heading, target=target and position(target)) for camera, heading, target in poses]
+    )
+    structures = Structures().updated(shots)
+    assert all(structures.of(shot)[1] < 200 for _, shot in shots)
+    assert structures.updated(shots).all == structures.all
 
 
 def test_two_drones_in_one_folder_stay_apart():

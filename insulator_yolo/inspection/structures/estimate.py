@@ -8,7 +8,7 @@ import numpy as np
 from pyproj import Proj
 
 from insulator_yolo.files.digests import short_hash
-from insulator_yolo.inspection.records import Place, Shot
+from insulator_yolo.inspection.records import Shot
 from insulator_yolo.inspection.structures.grouping import group_shots
 from insulator_yolo.inspection.structures.misfit import REACH, Misfits
 from insulator_yolo.inspection.structures.naming import Structure, named
@@ -95,6 +95,10 @@ class Structures:
         *_, distance = WGS84.inv(longitude, latitude, structure.longitude, structure.latitude)
         return structure.name, round(distance, 1)
 
+    def for_next_inspection(self) -> Self:
+        """Return the structures without their shots, from which a later inspection takes its names by position."""
+        return type(self)([structure._replace(shots=[], is_flown=False) for structure in self.all])
+
     def updated(self, shots: Iterable[tuple[str, Shot]], radius: float = REACH) -> Self:
         """Group a flight's shots into structures. Those that were known keep their names.
 
@@ -118,7 +122,9 @@ class Structures:
             structures.append(structure._replace(shots=left_over.get(structure.name, []) + structure.shots))
         for known in self.all:
             if known.name not in names:
-                structures.append(known._replace(shots=left_over[known.name], is_flown=False))
+                its_shots = left_over[known.name]
+                is_merged = known.is_merged or bool(known.shots and not its_shots)
+                structures.append(known._replace(shots=its_shots, is_flown=False, is_merged=is_merged))
         return type(self)(structures)
 
 
@@ -134,7 +140,7 @@ def _standpoint(shot: Shot) -> tuple:
 
 
 def _taken(file: str, shot: Shot, radius: float) -> _Taken:
-    place: Place = shot.place
+    place = shot.place
     has_hit = aimed(shot, radius) is not place
     target = shot.target if shot.target and has_hit else (np.nan, np.nan)
     is_downward = not place.source or (place.pitch is not None and place.pitch <= DOWNWARD_PITCH)

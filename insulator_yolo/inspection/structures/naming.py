@@ -25,6 +25,7 @@ class Structure(NamedTuple):
         error: About how many metres that may be off.
         shots: The keys of its shots.
         is_flown: Whether it is in the latest flight.
+        is_merged: Whether all its shots turned out to be of other structures. It is kept so that its name stays taken.
     """
 
     name: str
@@ -33,6 +34,7 @@ class Structure(NamedTuple):
     error: float
     shots: list[str]
     is_flown: bool = True
+    is_merged: bool = False
 
     @property
     def position(self) -> tuple[float, float]:
@@ -57,7 +59,8 @@ def named(found: list[Structure], known: Sequence[Structure]) -> list[Structure]
     """
     matches = _match_by_shots(found, known)
     unmatched = [i for i in range(len(found)) if i not in matches]
-    free = sorted(set(range(len(known))) - set(matches.values()))
+    standing = {j for j, structure in enumerate(known) if not structure.is_merged}
+    free = sorted(standing - set(matches.values()))
     by_position = match_by_position([found[i] for i in unmatched], [known[i] for i in free])
     for new, old in by_position.items():
         matches[unmatched[new]] = free[old]

@@ -29,7 +29,7 @@ SURE = 4.5  # metres of error within which the standoff makes no difference
 
 MAX_SHOTS = 32  # that are weighed, spread over a structure's visits
 HIT_CHANCE = 30  # how much likelier a return is to be at the structure than at any one place behind it
-GRID_SIDE = 21
+GRID = np.mgrid[-10:11, -10:11].reshape(2, -1).T  # of candidate points, in steps
 COARSE_STEP = REACH / 12  # metres
 MIN_STEP = 1
 
@@ -107,15 +107,14 @@ def _place(sights: Sights, standoff: float, spread: float) -> Spot:
         return Spot(middle, standoff)
 
     spot = Spot(middle, REACH)
-    steps = np.arange(GRID_SIDE) - GRID_SIDE // 2
-    grid = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
     step = COARSE_STEP
     for _ in range(2):
-        points = spot.point + step * grid
+        points = spot.point + step * GRID
         misfits = _misfits(sights, points, standoff, spread)
         chances = np.exp(misfits.min() - misfits)
-        mean = np.average(points, axis=0, weights=chances)
-        variance = np.average(lengths(points - mean) ** 2, weights=chances)
+        chances /= chances.sum()
+        mean = chances @ points
+        variance = chances @ lengths(points - mean) ** 2
         spot = Spot(mean, float(np.sqrt(variance + GPS_ERROR**2)))
         step = max(MIN_STEP, spot.error / 3)
     return spot
@@ -124,11 +123,13 @@ def _place(sights: Sights, standoff: float, spread: float) -> Spot:
 def _misfits(sights: Sights, points: np.ndarray, standoff: float, spread: float) -> np.ndarray:
     """(P,), for a structure at each of (P, 2) points."""
     misfits = np.zeros(len(points))
-    overhead = points[:, None] - sights.cameras[sights.downward]
-    misfits += heavy_tailed(lengths(overhead) / OVERHEAD_SPREAD).sum(axis=1)
+    if sights.downward.any():
+        overhead = points[:, None] - sights.cameras[sights.downward]
+        misfits += heavy_tailed(lengths(overhead) / OVERHEAD_SPREAD).sum(axis=1)
 
-    from_targets = points[:, None] - sights.targets[sights.has_target]
-    misfits -= np.log1p(HIT_CHANCE * np.exp(-((lengths(from_targets) / BLUR) ** 2) / 2)).sum(axis=1)
+    if sights.has_target.any():
+        from_targets = points[:, None] - sights.targets[sights.has_target]
+        misfits -= np.log1p(HIT_CHANCE * np.exp(-((lengths(from_targets) / BLUR) ** 2) / 2)).sum(axis=1)
 
     if sights.has_heading.any():
         offsets = points[:, None] - _steadied(sights.cameras[sights.has_heading])

@@ -37,12 +37,12 @@ class Sights:
     def __getitem__(self, shots: np.ndarray) -> Self:
         return type(self)(*(getattr(self, field.name)[shots] for field in fields(self)))
 
-    @property
+    @cached_property
     def has_heading(self) -> np.ndarray:
         """(N,), whether each has a line of sight."""
         return ~np.isnan(self.headings)
 
-    @property
+    @cached_property
     def has_target(self) -> np.ndarray:
         """(N,), whether each has a return of the range finder."""
         return ~np.isnan(self.targets[:, 0])

@@ -111,6 +111,7 @@ def test_tables_give_the_same_towers_in_degrees_and_in_utm():
         "tower;X;Y\nA;500000;5000000",
         "tower;UTM_N;UTM_E\nA;5,000,000;500,000",
         "Mast;Rechtswert;Hochwert\nA;500.000,00;5.000.000,00",
+        "tower;X;Y\nA;\uff1500000;\uff15000000",
         "tower;E;N\nA;500 000 mE;5 000 000 mN",
         "tower;Lat;Lon;Easting;Northing\nA;1;2;5E+05;5000000.000",
     ],
@@ -186,6 +187,14 @@ def test_kml_folders_are_layers_and_name_towers_that_repeat():
     towers, (note,) = read_towers(file, layer="all")
     assert towers == [Tower("North/Towers 1", 50, 9.5), Tower("South 1", 49, 9.5)]
     assert "feature 2: '2' has no position" in note
+
+
+def test_a_geojson_feature_with_no_position_is_skipped_with_a_note():
+    document = json.loads(gis("t.geojson").read_text())
+    document["features"][0]["geometry"] = None
+    document["features"][1]["geometry"]["coordinates"] = [None, None]
+    towers, notes = read_towers(text("t.geojson", json.dumps(document)))
+    assert (towers, len(notes)) == (TOWERS[2:], 2)
 
 
 def test_the_column_of_names_can_be_chosen():

@@ -6,6 +6,7 @@ from pyproj import CRS, Transformer
 from pyproj.exceptions import ProjError
 from pyproj.network import set_network_enabled
 
+from insulator_yolo.inspection.inputs.angles import FROM_FULL_WIDTH
 from insulator_yolo.inspection.inputs.lists.layer import WGS_84
 
 AREA_MARGIN = 10  # degrees. Countries use one zone well beyond its edges.
@@ -135,5 +136,5 @@ def parse_distance(cell: str, mark: str | None) -> float:
 
 def _bare(cell: str) -> str | None:
     """The number in a cell, without spaces or a unit."""
-    number = NUMBER.fullmatch(cell.upper().translate(GROUP_MARKS))
+    number = NUMBER.fullmatch(cell.translate(FROM_FULL_WIDTH).upper().translate(GROUP_MARKS))
     return number[1] if number else None

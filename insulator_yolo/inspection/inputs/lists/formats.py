@@ -124,7 +124,7 @@ def _read_text_file(file: Path, encoding: str | None) -> list[Layer]:
     start = text.lstrip()[:2]
     if start in ("<?", "<!") or file.suffix.lower() == ".kml":
         return read_kml([file.read_bytes()])
-    if start.startswith("{"):
+    if start.startswith("{") or file.suffix.lower() in (".geojson", ".json"):
         return read_geojson(text)
     garbled = UNREADABLE in text
     layer = sheet_layer("", rows_by_line(file, text, is_header, SEPARATORS), garbled)

@@ -41,7 +41,7 @@ def shape_of(geometry: dict | None) -> tuple[float, float] | str | None:
     if kind != "Point":
         return SHAPES.get(kind, OTHER_SHAPE)
     x, y, *_ = coordinates
-    return float(x), float(y)
+    return None if x is None or y is None else (float(x), float(y))
 
 
 def _crs(document: dict) -> str | None:

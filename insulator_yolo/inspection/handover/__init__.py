@@ -1,0 +1,1 @@
+"""Physical defects, and the files that hand them to a crew."""
