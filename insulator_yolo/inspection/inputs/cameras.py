@@ -29,11 +29,27 @@ class Maker(NamedTuple):
     body_yaw: str = ""
 
     def text(self, tags: Tags, name: str) -> str:
-        """Return this maker's field of that name from a photo's tags, or an empty string."""
+        """Look up one of this maker's fields.
+
+        Args:
+            tags: A photo's.
+            name: The field's, without the prefix.
+
+        Returns:
+            Its text, or an empty string.
+        """
         return tags.text(f"{self.prefix}:{name}")
 
     def number(self, tags: Tags, name: str) -> float | None:
-        """Return this maker's field of that name from a photo's tags as a number, or None."""
+        """Look up one of this maker's fields as a number.
+
+        Args:
+            tags: A photo's.
+            name: The field's, without the prefix.
+
+        Returns:
+            The number, or None.
+        """
         return tags.number(f"{self.prefix}:{name}")
 
 

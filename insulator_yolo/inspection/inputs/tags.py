@@ -51,11 +51,25 @@ class Tags:
         return self._camera_name(Base.Model, "tiff:Model")
 
     def text(self, name: str) -> str:
-        """Return the XMP field of this name, in any letter case, or an empty string."""
+        """Look up an XMP field.
+
+        Args:
+            name: With its prefix, in any letter case.
+
+        Returns:
+            Its text, or an empty string.
+        """
         return self.xmp.get(name.lower(), "")
 
     def number(self, name: str) -> float | None:
-        """Return the XMP field of this name as a number, or None."""
+        """Look up an XMP field as a number.
+
+        Args:
+            name: With its prefix, in any letter case.
+
+        Returns:
+            The number, or None.
+        """
         return as_number(self.text(name))
 
     def _camera_name(self, exif_tag: int, xmp_name: str) -> str:

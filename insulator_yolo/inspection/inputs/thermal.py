@@ -15,7 +15,14 @@ MIN_RAW_BYTES = 2 * 160 * 120  # of the smallest sensor's temperatures
 
 
 def named_thermal(file: Path) -> bool:
-    """Return whether a photo's or video's name is one that a drone gives to thermal files."""
+    """Tell a thermal file by its name.
+
+    Args:
+        file: A photo or video.
+
+    Returns:
+        Whether its name is one that a drone gives to thermal files.
+    """
     return bool(THERMAL_NAME.search(file.stem.upper()))
 
 

@@ -31,11 +31,25 @@ class Table(NamedTuple):
     garbled: bool
 
     def column(self, index: int) -> list[str]:
-        """Return the cells below the header's cell of this index."""
+        """Get one column.
+
+        Args:
+            index: Of its cell in the header.
+
+        Returns:
+            The cells below that.
+        """
         return [row[index] for row in self.rows.values()]
 
     def cannot_read(self, text: str) -> bool:
-        """Return whether a text may be wrong. In a garbled file, even letters that did decode may be the wrong ones."""
+        """Tell whether a text may be wrong. In a garbled file, even letters that did decode may be the wrong ones.
+
+        Args:
+            text: A cell.
+
+        Returns:
+            Whether the file is garbled and the text is not plain ASCII.
+        """
         return self.garbled and not text.isascii()
 
 
