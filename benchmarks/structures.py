@@ -50,13 +50,13 @@ def score(flight: Flight) -> Score:
     return Score(right / np.sum(flight.truth != NO_TOWER), len(by_name), list(errors.values()))
 
 
-def show_accuracy(seeds: range, only: str) -> None:
+def show_accuracy(seeds: range, only: str, towers: int) -> None:
     """Print a table with a row for each way of flying whose name holds `only`."""
     print("| Way of flying | Grouped rightly | Worst flight | Extra structures a flight | Median error | Within 10 m |")
     print("| --- | --- | --- | --- | --- | --- |")
     for name, pilot in PILOTS.items():
         if only in name:
-            right, extra, by_flight = zip(*(score(fly(pilot, seed)) for seed in seeds))
+            right, extra, by_flight = zip(*(score(fly(pilot, seed, towers)) for seed in seeds))
             errors = np.concatenate(by_flight)
             grouping = f"{np.mean(right):.1%} | {min(right):.1%} | {np.mean(extra):.1f}"
             print(f"| {name} | {grouping} | {np.median(errors):.1f} m | {np.mean(errors < 10):.0%} |")
@@ -84,6 +84,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs=2, default=(100, 105), help="The constants were chosen on 0 to 3.")
     parser.add_argument("--only", default="", help="A part of the name of a way of flying.")
+    parser.add_argument("--towers", type=int, default=50, help="In each flight.")
     parser.add_argument("--speed", type=int, metavar="PHOTOS", help="Time a flight of this size instead.")
     parser.add_argument("--real", type=Path, metavar="FOLDER", help="Group this real flight instead.")
     arguments = parser.parse_args()
@@ -92,4 +93,4 @@ if __name__ == "__main__":
     elif arguments.speed:
         show_speed(arguments.speed)
     else:
-        show_accuracy(range(*arguments.seeds), arguments.only)
+        show_accuracy(range(*arguments.seeds), arguments.only, arguments.towers)
