@@ -6,11 +6,9 @@ starts with `ultralytics.`. So a checkpoint asks this module for each of our obj
 
 import torch
 
-from insulator_yolo.errors import InputError
-
 
 def blank(class_path: str) -> object:
-    """Make an empty object of one of our stored classes, for the unpickler to fill.
+    """Make an empty object of one of our stored classes or of a user's layer, for the unpickler to fill.
 
     Args:
         class_path: The class's module and name, such as `insulator_yolo.nn.fpa.FPA`.
@@ -19,15 +17,13 @@ def blank(class_path: str) -> object:
         An object whose constructor has not run.
 
     Raises:
-        InputError: If this version has no such class.
+        InputError: If there is no such class.
     """
     import insulator_yolo.ensemble.model
     import insulator_yolo.model  # noqa: F401
-    from insulator_yolo.nn.registry import STORED
+    from insulator_yolo.nn.registry import stored_class
 
-    if class_path not in STORED:
-        raise InputError(f"This checkpoint has a {class_path}, from a newer insulator-yolo. Upgrade the package")
-    return object.__new__(STORED[class_path])
+    return object.__new__(stored_class(class_path))
 
 
 torch.serialization.add_safe_globals([blank])

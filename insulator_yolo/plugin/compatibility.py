@@ -32,6 +32,19 @@ def _misfit(cause: object) -> RuntimeError:
     )
 
 
+def layer_names(cfg: dict) -> set[str]:
+    """List the modules that a model's rows name.
+
+    Args:
+        cfg: The content of its YAML.
+
+    Returns:
+        Names such as `Conv` and `nn.Upsample`.
+    """
+    rows = [*cfg.get("backbone", ()), *cfg.get("head", ())]
+    return {row[2] for row in rows if len(row) > 2}  # a row is [from, repeats, module, arguments]
+
+
 def is_our_yaml(cfg: dict) -> bool:
     """Tell whether the plugin should build and train a model.
 
@@ -39,19 +52,21 @@ def is_our_yaml(cfg: dict) -> bool:
         cfg: The content of its YAML.
 
     Returns:
-        Whether it has one of our layers, or asks for our trainer with `trainer: insulator_yolo`.
+        Whether it has one of our layers or a user's, or asks for our trainer with `trainer: insulator_yolo`.
 
     Raises:
         RuntimeError: If it has a layer that Ultralytics lacks, and ours do not import with this Ultralytics.
+        InputError: If a file of the user's layers cannot be imported.
     """
-    rows = [*cfg.get("backbone", ()), *cfg.get("head", ())]
-    names = {row[2] for row in rows if len(row) > 2}  # a row is [from, repeats, module, arguments]
+    names = layer_names(cfg)
     try:
         from insulator_yolo.nn import LAYERS
+        from insulator_yolo.nn.user_layers import import_user_layers
     except ImportError as error:
         if all(map(_is_stock_layer, names)):
             return False
         raise _misfit(error) from error
+    import_user_layers()
     has_our_layer = not names.isdisjoint(LAYERS)
     return has_our_layer or cfg.get("trainer") == "insulator_yolo"
 

@@ -54,6 +54,20 @@ def _parse_our_layers(stock: Callable, d: dict, *args: Any, **kwargs: Any) -> An
     return parse(stock, d, *args, **kwargs)
 
 
+def _name_unknown_layer(stock: Callable, d: dict, *args: Any, **kwargs: Any) -> Any:
+    """The stock parser gives a bare `KeyError`."""
+    try:
+        return stock(d, *args, **kwargs)
+    except KeyError as error:
+        name = error.args[0]
+        if name not in compatibility.layer_names(d):
+            raise
+        raise InputError(
+            f"{d.get('yaml_file', 'Model YAML')}: there is no layer called '{name}'. If it is your own, put "
+            "@insulator_yolo.layer above its class, and set INSULATOR_YOLO_LAYERS to the path of its file"
+        ) from error
+
+
 def _become_detector(stock: Callable, model: Any, *args: Any, **kwargs: Any) -> None:
     stock(model, *args, **kwargs)
     if is_our_yaml(model.yaml):
@@ -194,6 +208,7 @@ PATCHES: dict[str, list[tuple[str, Callable]]] = {
     "ultralytics.nn.tasks": [
         ("yaml_model_load", _keep_scale_key),
         ("parse_model", _parse_our_layers),
+        ("parse_model", _name_unknown_layer),
         ("_initialize_yolo_model", _become_detector),
         ("torch_safe_load", _open_checkpoint),
     ],

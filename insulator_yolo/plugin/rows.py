@@ -1,9 +1,10 @@
 """One row of a model YAML: checking it against its layer's constructor, and building it."""
 
 import ast
+from annotationlib import Format
 from contextlib import suppress
 from inspect import Parameter, signature
-from typing import Any, NamedTuple, get_origin
+from typing import Any, NamedTuple, get_origin, get_type_hints
 
 from torch import nn
 
@@ -14,7 +15,7 @@ PICTURE = -1  # the number of the row before the first
 
 # How a layer annotates its first parameter.
 ONE_INPUT = int
-SEVERAL_INPUTS = list[int]
+SEVERAL_INPUTS = list  # as in list[int]
 
 ACCEPTED_TYPES = {int: (int,), float: (int, float), bool: (bool,), str: (str,), list: (list,)}  # by annotation
 
@@ -71,7 +72,7 @@ def input_rows(row: Row, index: int) -> list[int]:
     is_list = isinstance(row.source, list)
     if is_list and takes is ONE_INPUT:
         raise InputError(f"{row.module} takes one input, so write `from` as a number such as -1, not as a list")
-    if not is_list and takes == SEVERAL_INPUTS:
+    if not is_list and takes is SEVERAL_INPUTS:
         raise InputError(f"{row.module} takes several inputs, so write `from` as a list such as [-1, 6]")
     allowed = {-1, *range(-index, index)}
     if not row.sources or not allowed.issuperset(row.sources):
@@ -95,7 +96,7 @@ def build_row(row: Row, input_widths: list, repeats: int, cfg: dict) -> tuple[nn
         InputError: If the inputs, repeats or arguments do not suit the layer.
     """
     first, *parameters = _parameters(row)
-    joins_inputs = first.annotation == SEVERAL_INPUTS
+    joins_inputs = first.annotation is SEVERAL_INPUTS
     takes_maps = joins_inputs or first.annotation is ONE_INPUT
     if takes_maps and not all(isinstance(width, int) for width in input_widths):
         raise InputError("its input is a whole pyramid, so pick one map of it with a Level row first")
@@ -125,8 +126,20 @@ def build_row(row: Row, input_widths: list, repeats: int, cfg: dict) -> tuple[nn
 
 
 def _parameters(row: Row) -> list[Parameter]:
-    constructor = signature(LAYERS[row.module])
-    return list(constructor.parameters.values())
+    """The named parameters of a layer's constructor, each annotated with a bare class where it has a known one.
+
+    Annotations may be text, as under `from __future__ import annotations`, and may name what is never imported.
+    """
+    layer_class: Any = LAYERS[row.module]
+    hints = get_type_hints(layer_class.__init__, format=Format.FORWARDREF)
+    parameters = []
+    for parameter in signature(layer_class, annotation_format=Format.FORWARDREF).parameters.values():
+        if parameter.kind not in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD):
+            hint = hints.get(parameter.name)
+            parameters.append(parameter.replace(annotation=get_origin(hint) or hint))
+    if not parameters:
+        raise InputError(f"the constructor of {row.module} must take its input's width first, as in `c1: int`")
+    return parameters
 
 
 def _evaluate(argument: Any, cfg: dict) -> Any:
@@ -152,6 +165,6 @@ def _check_arguments(layer_name: str, parameters: list[Parameter], values: list)
         raise InputError(f"it has {len(values)} arguments, but {usage}")
 
     for parameter, value in zip(parameters, values):
-        expected = get_origin(parameter.annotation) or parameter.annotation
+        expected = parameter.annotation
         if expected in ACCEPTED_TYPES and type(value) not in ACCEPTED_TYPES[expected]:
             raise InputError(f"{parameter.name} must be of type {expected.__name__}, not {value!r}. {usage}")
