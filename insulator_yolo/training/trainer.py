@@ -11,14 +11,14 @@ from ultralytics.models.yolo.detect import DetectionTrainer
 from ultralytics.nn.modules import Detect
 from ultralytics.nn.tasks import DetectionModel
 from ultralytics.utils import DEFAULT_CFG, LOGGER, colorstr
-from ultralytics.utils.torch_utils import unwrap_model
+from ultralytics.utils.torch_utils import strip_optimizer, unwrap_model
 
 from insulator_yolo.errors import InputError
 from insulator_yolo.files.atomic import replacing
 from insulator_yolo.nn.anchor_head import AnchorDetect
 from insulator_yolo.nn.backbone import TimmBackbone
 from insulator_yolo.runtime import cpu
-from insulator_yolo.runtime.overrides import keep_pictures
+from insulator_yolo.runtime.overrides import keep_pictures, replaced
 from insulator_yolo.training.crop_steps import CropSteps
 from insulator_yolo.training.crops import CropDataset
 
@@ -59,6 +59,19 @@ def _scale_learning_rate(optimizer: Any, chosen: set, factor: float) -> None:
                 others.append(parameter)
         group["params"] = others
         optimizer.add_param_group({**group, "params": moved, "lr": group["lr"] * factor})
+
+
+def _strip_in_one_step(checkpoint: Path, updates: dict | None = None) -> dict:
+    with replacing(checkpoint) as draft:
+        return strip_optimizer(checkpoint, str(draft), updates)
+
+
+def _noise_level(data: dict, file: object) -> float:
+    """The data YAML's `noise`."""
+    level = data.get("noise") or 0
+    if type(level) not in (int, float) or not 0 <= level <= 1:
+        raise InputError(f"{file}: `noise: {level}` must be a standard deviation from 0 to 1, such as 0.01")
+    return level
 
 
 class Trainer(DetectionTrainer):
@@ -206,13 +219,20 @@ class Trainer(DetectionTrainer):
             batch: What the loader gave.
 
         Returns:
-            The batch as the model takes it.
+            The batch as the model takes it, with Gaussian noise if the data YAML has `noise`.
+
+        Raises:
+            InputError: If `noise` is not a number from 0 to 1.
         """
         if self._channels_last:
             batch["img"] = batch["img"].contiguous(memory_format=torch.channels_last)
         if self.crop_steps:
             self.crop_steps.before_step(batch)
-        return super().preprocess_batch(batch)
+        batch = super().preprocess_batch(batch)
+        if level := _noise_level(self.data, self.args.data):
+            noisy = batch["img"] + level * torch.randn_like(batch["img"])
+            batch["img"] = noisy.clamp_(0, 1)
+        return batch
 
     def run_callbacks(self, event: str) -> None:
         """Run the callbacks of an event, after our own changes to the model for one epoch's steps.
@@ -250,3 +270,8 @@ class Trainer(DetectionTrainer):
                 return super().save_model()
         finally:
             self.last, self.best = last, best
+
+    def final_eval(self) -> None:
+        """Take the optimiser out of each checkpoint, again in one step, and validate the best."""
+        with replaced("ultralytics.engine.trainer", "strip_optimizer", _strip_in_one_step):
+            super().final_eval()
