@@ -23,15 +23,15 @@ backbone:
 
 head:
   - [-1, 1, nn.Upsample, [None, 2, nearest]]
-  - [[-1, 6], 1, MFCA, [0.1, 5]] # FEM's residual scale and dilation
+  - [[-1, 6], 1, MFCA, [0.1, 5, True]] # FEM's residual scale and dilation, and whether its fourth branch is linear
   - [-1, 2, C3k2, [512, False]] # 13
 
   - [-1, 1, nn.Upsample, [None, 2, nearest]]
-  - [[-1, 4], 1, MFCA, [0.1, 5]]
+  - [[-1, 4], 1, MFCA, [0.1, 5, True]]
   - [-1, 2, C3k2, [256, False]] # 16: P3
 
   - [-1, 1, Conv, [256, 3, 2]]
-  - [[-1, 13, 6], 1, MFCA, [0.1, 5]]
+  - [[-1, 13, 6], 1, MFCA, [0.1, 5, True]]
   - [-1, 2, C3k2, [512, False]] # 19: P4
 
   - [-1, 1, Conv, [512, 3, 2]]

@@ -25,18 +25,23 @@ class FEM(nn.Module):
         c1: Input and output channels.
         scale: The factor on the residual branch.
         dilation: Of the last convolution in the two long-range branches.
+        linear: Whether the fourth branch has no activation, as in the paper. A YAML that does not say so gets one,
+            since checkpoints hold such YAMLs and are rebuilt from them to be trained further.
 
     Raises:
         InputError: If `scale` is not 0 to 1, or `dilation` is not 1 to 32.
     """
 
-    def __init__(self, c1: int, scale: float = 0.1, dilation: int = 5) -> None:
+    linear = False  # for a checkpoint that holds no value
+
+    def __init__(self, c1: int, scale: float = 0.1, dilation: int = 5, linear: bool = False) -> None:
         super().__init__()
         require_range("scale", scale, 0, 1)
         require_range("dilation", dilation, 1, 32)
         width = max(c1 // 32, 8)  # of one branch
         self.scale = scale
-        self.reduce = Conv(c1, 4 * width)  # the leading 1x1 of all four branches
+        self.linear = linear
+        self.reduce = Conv(c1, 4 * width, act=not linear)  # the leading 1x1 of all four branches
         self.local = Conv(width, width, 3)
         self.horizontal = _long_range_branch(width, (1, 3), dilation)
         self.vertical = _long_range_branch(width, (3, 1), dilation)
@@ -44,7 +49,10 @@ class FEM(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         """Enhance a (B, C, H, W) map, which keeps its shape."""
-        local, horizontal, vertical, plain = self.reduce(x).chunk(4, 1)
+        *starts, plain = self.reduce(x).chunk(4, 1)
+        if self.linear:  # on copies, since Ultralytics' activations work in place
+            starts = [self.local.act(start.clone()) for start in starts]
+        local, horizontal, vertical = starts
         local = self.local(local)
         horizontal = self.horizontal(horizontal)
         vertical = self.vertical(vertical)
@@ -172,12 +180,13 @@ class MFCA(nn.Module):
         c1: The widths of the inputs.
         scale: As in `FEM`.
         dilation: As in `FEM`.
+        linear: As in `FEM`.
     """
 
-    def __init__(self, c1: list[int], scale: float = 0.1, dilation: int = 5) -> None:
+    def __init__(self, c1: list[int], scale: float = 0.1, dilation: int = 5, linear: bool = False) -> None:
         super().__init__()
         self.c2 = sum(c1)
-        self.enhance = nn.ModuleList(FEM(width, scale, dilation) for width in c1)
+        self.enhance = nn.ModuleList(FEM(width, scale, dilation, linear) for width in c1)
         self.join: nn.Module = CRC(c1)
         self.context = SCAM(self.c2)
 

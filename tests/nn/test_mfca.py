@@ -24,6 +24,18 @@ def test_fem_sees_as_far_as_its_dilation(dilation):
     assert x.grad.abs().sum((0, 1, 2)).nonzero().max() == 10 + dilation + 1
 
 
+@pytest.mark.parametrize("linear", [False, True])
+def test_fems_fourth_branch_is_linear_only_where_the_yaml_says_so(linear):
+    fem, x = FEM(16, linear=linear).eval(), torch.randn(1, 16, 5, 5)
+    seen = []
+    fem.project.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0].chunk(4, 1)))
+    fem(x), fem(-x)
+    assert torch.allclose(seen[0][3], -seen[1][3], atol=1e-6) == linear
+    torch.testing.assert_close(
+        seen[0][0], fem.local(torch.nn.functional.silu(fem.reduce.bn(fem.reduce.conv(x)))[:, :8])
+    )
+
+
 def test_crc_starts_as_concatenation_and_keeps_a_mean_weight_of_one():
     crc, maps = CRC([1, 2]), [torch.ones(1, 1, 1, 1), torch.full((1, 2, 1, 1), 10.0)]
     assert crc(maps).flatten().tolist() == [1, 10, 10]

@@ -72,7 +72,7 @@ def test_one_line_registers_a_users_layer():
         ([[0, 7], 1, "MFCA", []], "rows before this one, 0 to 1"),
         ([[0, 1], 2, "MFCA", []], "set repeats to 1"),
         ([[0, 1], 1, "MFCA", [256]], "scale must be between 0 and 1"),
-        ([[0, 1], 1, "MFCA", [0.1, 5, 1]], r"takes \[scale=0.1, dilation=5\]"),
+        ([[0, 1], 1, "MFCA", [0.1, 5, True, 1]], r"takes \[scale=0.1, dilation=5, linear=False\]"),
         ([-1, 1, "FEM", [0.1, 2.5]], "dilation must be of type int"),
         ([-1, 1, "MLLA", [0]], "window must be between"),
         ([-1, 1, "MLLA", 8], r"\[from, repeats, module, \[arguments\]\]"),
