@@ -63,12 +63,18 @@ def evaluate(
 @plain_errors()
 def heatmap(
     model: Annotated[Path, Argument(help="A checkpoint of ours or of a stock YOLO.")],
-    photos: Annotated[list[Path], Argument(help="Photos, or folders of them.")],
+    photos: Annotated[list[Path], Argument(help="More checkpoints to show beside it, then photos or their folders.")],
     out: Annotated[Path, Option(help="The folder for the pictures.")],
     conf: Annotated[float, Option(min=0, max=1, help="Explain the predictions that reach this score.")] = 0.25,
+    class_name: Annotated[str | None, Option("--class", help="The class to explain. [default: all]")] = None,
+    layer: Annotated[
+        list[int] | None, Option(help="A row of the model's YAML. Repeatable. [default: the head's inputs]")
+    ] = None,
 ) -> None:
-    """Draw where a model looks, and its anomaly map if it has FPAs."""
+    """Draw where models look, side by side, and the anomaly maps of those that have FPAs."""
     from insulator_yolo.explain.heatmaps import draw_heatmaps
 
-    pictures = draw_heatmaps(model, photos, out, conf)
+    models = [model, *(file for file in photos if file.suffix.lower() == ".pt")]
+    photos = [file for file in photos if file not in models]
+    pictures = draw_heatmaps(models, photos, out, conf, class_name=class_name, layers=layer or ())
     print(*pictures, sep="\n")
