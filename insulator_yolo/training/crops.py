@@ -131,7 +131,8 @@ class CropDataset(YOLODataset):
             on_small = kind == "crops" and random.random() < ON_SMALL
             source = self._another_picture(on_small) if number else first_source
             view = self._view(kind, source, size, on_small)
-            pixels, boxes, kept = cut(view.picture, view.boxes, view.pose, view.point, view.at * size, size)
+            landing = view.at * size
+            pixels, boxes, kept = cut(view.picture, view.boxes, view.pose, view.point, landing, size)
             canvas[top:bottom, left:right] = self.recolour({"img": pixels})["img"]
             corners.append(boxes[kept] + [left, top, left, top])
             classes.append(self.labels[source]["cls"][kept])

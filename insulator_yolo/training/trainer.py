@@ -18,7 +18,7 @@ from insulator_yolo.files.atomic import replacing
 from insulator_yolo.nn.anchor_head import AnchorDetect
 from insulator_yolo.nn.backbone import TimmBackbone
 from insulator_yolo.runtime import cpu
-from insulator_yolo.runtime.overrides import keep_pictures, replaced
+from insulator_yolo.runtime.overrides import keep_pictures, only_warnings, replaced
 from insulator_yolo.training.crop_steps import CropSteps
 from insulator_yolo.training.crops import CropDataset
 
@@ -62,7 +62,7 @@ def _scale_learning_rate(optimizer: Any, chosen: set, factor: float) -> None:
 
 
 def _strip_in_one_step(checkpoint: Path, updates: dict | None = None) -> dict:
-    with replacing(checkpoint) as draft:
+    with replacing(checkpoint) as draft, only_warnings():  # it would log the draft's name
         return strip_optimizer(checkpoint, str(draft), updates)
 
 
