@@ -1,6 +1,9 @@
-"""How much an anomaly score moves with its batch and with letterbox padding, on the first val picture of each photo.
+"""How well a photo's anomaly score tells defective from healthy, and how it moves with its batch and its padding.
 
 Usage: python benchmarks/anomaly.py AE.pt DATA.yaml [PHOTOS]
+
+One picture of each photo is used. The AUROC is over all splits, since healthy photos are so few. The rest is on the
+first PHOTOS of val.
 """
 
 import sys
@@ -8,10 +11,14 @@ import sys
 import numpy as np
 import torch
 
+from insulator_yolo.datasets.classes.strings_and_defects import defect_classes
+from insulator_yolo.evaluation.bootstrap import Resamples
 from insulator_yolo.evaluation.detections import Split
-from insulator_yolo.explain.anomaly import load_autoencoder, network_input
+from insulator_yolo.evaluation.flagging import defective_pictures
+from insulator_yolo.explain.anomaly import anomaly_scores, load_autoencoder, network_input
 from insulator_yolo.nn.fpa import anomaly_score
 from insulator_yolo.nn.padding import LETTERBOX_GREY
+from insulator_yolo.studies.effects import auroc
 
 
 @torch.no_grad()
@@ -24,7 +31,19 @@ def square(image: torch.Tensor) -> torch.Tensor:
     return torch.nn.functional.pad(image, (columns // 2,) * 2 + (rows // 2,) * 2, value=LETTERBOX_GREY)
 
 
+def print_auroc(checkpoint: str, data: str) -> None:
+    defective, found = [], []
+    for name in ("train", "val", "test"):
+        split = Split(data, name)
+        firsts = np.unique(split.photos(), return_index=True)[1]
+        defective += defective_pictures(split.truth, defect_classes(split.names, ()))[firsts].tolist()
+        found += anomaly_scores(checkpoint, [split.paths[i] for i in firsts])
+    draws = Resamples(np.arange(len(found))).draws
+    print(f"{sum(defective)} of {len(found)} are defective. AUROC:", auroc(np.array(found), np.array(defective), draws))
+
+
 if __name__ == "__main__":
+    print_auroc(*sys.argv[1:3])
     yolo, val = load_autoencoder(sys.argv[1]), Split(sys.argv[2], "val")
     firsts = np.unique(val.photos(), return_index=True)[1][: int(sys.argv[3]) if sys.argv[3:] else None]
     images = [network_input(val.paths[i], yolo) for i in firsts]

@@ -17,6 +17,7 @@ __all__ = [
     "layer",
     "prepare",
     "review",
+    "study",
 ]
 
 _HOMES = {
@@ -31,6 +32,7 @@ _HOMES = {
     "layer": "nn.registry",
     "prepare": "datasets.prepare",
     "review": "inspection.report.review",
+    "study": "studies.study",
 }
 
 TYPE_CHECKING = False  # editors and type checkers take this name as true, and `typing` is slow to import
@@ -45,6 +47,7 @@ if TYPE_CHECKING:
     from insulator_yolo.inspection.report.review import review
     from insulator_yolo.inspection.run import inspect
     from insulator_yolo.nn.registry import layer
+    from insulator_yolo.studies.study import study
     from insulator_yolo.training.trainer import Trainer
 else:
 

@@ -1,7 +1,10 @@
 """What several test files share."""
 
+import shutil
 import subprocess
 import sys
+import sysconfig
+import venv
 from pathlib import Path
 
 import numpy as np
@@ -105,3 +108,31 @@ def run(*command, **options):
 
 def python(code, *args, **options):
     return run(sys.executable, "-c", code, *args, **options)
+
+
+def install(way, tmp_path):
+    """The interpreter of a new environment that has this package from a wheel, from git or as an editable."""
+    source = tmp_path / "source"
+    source.mkdir()
+    for name in ("insulator_yolo", "model_yamls", "data_yamls", "startup"):
+        shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    # The new environment borrows this one's dependencies. A plain path does not run the start-up files found there.
+    venv.create(tmp_path / "env", symlinks=True)
+    (next(tmp_path.glob("env/lib/*/site-packages")) / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    interpreter, offline = tmp_path / "env/bin/python", ["--no-deps", "--no-build-isolation", "--no-index"]
+    if way == "wheel":
+        run(interpreter, "-m", "pip", "wheel", *offline, source)
+    if way == "git":
+        for step in (
+            ["init"],
+            ["add", "."],
+            ["-c", "user.name=t", "-c", "user.email=t@example.org", "commit", "-m", "t"],
+        ):
+            run("git", *step, cwd=source)
+    target = {"wheel": list(tmp_path.glob("*.whl")), "git": [f"git+{source.as_uri()}"], "editable": ["-e", source]}
+    run(interpreter, "-m", "pip", "install", "--ignore-installed", *offline, *target[way])
+    if way != "editable":
+        shutil.rmtree(source)
+    return interpreter

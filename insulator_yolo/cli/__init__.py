@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from insulator_yolo.cli import datasets, inspection, models
+from insulator_yolo.cli import datasets, inspection, models, study
 from insulator_yolo.runtime.offline import stay_offline
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app.command()(datasets.audit)
 app.command()(models.ensemble)
 app.command()(models.evaluate)
 app.command()(models.heatmap)
+app.command(context_settings=study.CONTEXT_SETTINGS)(study.study)
 
 
 @app.callback()

@@ -3,10 +3,9 @@
 import shutil
 import sys
 import sysconfig
-import venv
 
 import pytest
-from helpers import ROOT, YOLO_SCRIPT, python, run
+from helpers import ROOT, YOLO_SCRIPT, install, python, run
 
 SITE = sysconfig.get_path("purelib")
 # -S skips start-up files, so the plugin is absent until it is imported.
@@ -72,31 +71,9 @@ except RuntimeError as error:
     assert "pip install 'ultralytics" in output
 
 
-@pytest.mark.parametrize("way", ["wheel", "git", "editable"])
+@pytest.mark.parametrize("way", ["git", "editable"])  # the study's tests install a wheel
 def test_the_stock_script_trains_a_bare_name_after_each_kind_of_install(way, tmp_path, tiny):
-    source = tmp_path / "source"
-    source.mkdir()
-    for name in ("insulator_yolo", "model_yamls", "data_yamls", "startup"):
-        shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
-        shutil.copy(ROOT / name, source)
-    # The new environment borrows this one's dependencies. A plain path does not run the start-up files found there.
-    venv.create(tmp_path / "env", symlinks=True)
-    (next(tmp_path.glob("env/lib/*/site-packages")) / "dependencies.pth").write_text(SITE)
-    interpreter, offline = tmp_path / "env/bin/python", ["--no-deps", "--no-build-isolation", "--no-index"]
-    if way == "wheel":
-        run(interpreter, "-m", "pip", "wheel", *offline, source)
-    if way == "git":
-        for step in (
-            ["init"],
-            ["add", "."],
-            ["-c", "user.name=t", "-c", "user.email=t@example.org", "commit", "-m", "t"],
-        ):
-            run("git", *step, cwd=source)
-    target = {"wheel": list(tmp_path.glob("*.whl")), "git": [f"git+{source.as_uri()}"], "editable": ["-e", source]}
-    run(interpreter, "-m", "pip", "install", "--ignore-installed", *offline, *target[way])
-    if way != "editable":
-        shutil.rmtree(source)
+    interpreter = install(way, tmp_path)
     settings = ["epochs=1", "imgsz=64", "plots=False", "device=cpu", f"project={tmp_path}"]
     output = run(interpreter, YOLO_SCRIPT, "train", "model=mle-yolo11n.yaml", f"data={tiny}", *settings)
     assert "CPU threads" in output

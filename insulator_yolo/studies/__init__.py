@@ -1,0 +1,1 @@
+"""Studies: several models trained under one recipe, and their differences with intervals."""
