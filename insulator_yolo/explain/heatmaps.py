@@ -27,6 +27,7 @@ from insulator_yolo.nn.padding import content_window
 from insulator_yolo.runtime import cpu
 from insulator_yolo.runtime.loading import load_detector
 
+HEAD_INPUTS = None  # in place of a row's number
 PANEL_SIDE = 640  # the longer side of each picture in a comparison
 CAPTION_HEIGHT = 30
 FONT_SIZE = 18
@@ -80,13 +81,14 @@ def draw_heatmaps(
     files = [model] if isinstance(model, str | Path) else list(model)
     rows = [layers] if isinstance(layers, int) else list(layers)
     subjects = [_open(file, label, class_name, rows) for file, label in zip(files, _labels(files))]
+    explained: list[int | None] = [*rows] or [HEAD_INPUTS]
     Path(out).mkdir(parents=True, exist_ok=True)
 
     written = []
     with cpu.threads(cpu.cores()):
         for path in paths:
             grids = {
-                "attention": [_attention(subjects, path, conf, row) for row in rows or [None]],
+                "attention": [_attention(subjects, path, conf, row) for row in explained],
                 "anomaly": [[_anomaly(subject, path) for subject in subjects if has_fpa(subject.yolo.model)]],
             }
             for kind, grid in grids.items():
