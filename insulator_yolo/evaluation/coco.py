@@ -1,13 +1,15 @@
 """pycocotools' matching of detections to true boxes, and the figures that follow from it."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import redirect_stdout
+from itertools import batched
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
+
+from insulator_yolo.evaluation.annotations import Annotations
 
 if TYPE_CHECKING:
     from insulator_yolo.evaluation.detections import Split
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 IOU_STEPS = 10  # 0.5 to 0.95
 MAX_DETECTIONS = 100  # of one class in one picture
 SIZES = ("all", "small", "medium", "large")  # COCO's ranges of area, in its order
+PICTURES_AT_ONCE = 100  # pycocotools holds over a kilobyte for each detection that it is matching
 
 
 class ClassMatches(NamedTuple):
@@ -37,26 +40,23 @@ class Matches:
         detections: For each picture, what `Split.detect` gave.
 
     Attributes:
-        truth: The true boxes in COCO's format.
-        detections: The detections in COCO's format.
+        truth: The true boxes.
+        detections: The detections.
         precision: By IoU, recall, class and size. It is -1 where there is nothing to find.
         classes: The matches of each class.
     """
 
     def __init__(self, split: Split, detections: list[np.ndarray]) -> None:
+        self.truth = Annotations(split, split.truth)
+        self.detections = Annotations(split, detections)
         with redirect_stdout(io.StringIO()):
-            self.truth = _as_coco(split, split.truth)
-            self.detections = _as_coco(split, detections)
-            result = COCOeval(self.truth, self.detections, "bbox")
-            result.params.maxDets = [MAX_DETECTIONS]
-            result.evaluate()
-            result.accumulate()
-        self.precision = result.eval["precision"][..., 0]
+            parts = batched(range(len(split.paths)), PICTURES_AT_ONCE, strict=False)
+            records = np.dstack([self._match(pictures) for pictures in parts])  # by class, size and picture
+            self.precision = _accumulate(records)
         overall = self.average_precision()
         self.map50 = overall["ap50"] or 0.0
         self.map50_95 = overall["ap50_95"] or 0.0
 
-        records = np.array(result.evalImgs, object).reshape(len(split.names), len(SIZES), -1)  # by class, size, picture
         self.classes = []
         for of_class in records[:, SIZES.index("all")]:
             self.classes.append(self._gather(filter(None, of_class)))
@@ -97,26 +97,34 @@ class Matches:
             "f1": _ratio(2 * hits, found + true),
         }
 
+    def _match(self, pictures: Sequence[int]) -> np.ndarray:
+        """`COCOeval`'s records of some pictures, by class, size and picture. One with no box at all is None."""
+        matching = COCOeval(self.truth.as_coco(pictures), self.detections.as_coco(pictures), "bbox")
+        matching.params.maxDets = [MAX_DETECTIONS]
+        matching.evaluate()
+        records = [_compact(record) if record else None for record in matching.evalImgs]
+        return np.array(records, object).reshape(-1, len(SIZES), len(pictures))
+
     def _gather(self, records: Iterable[dict]) -> ClassMatches:
         """Join `COCOeval`'s records of one class, of which each picture has one."""
         scores: list[float] = []
         ids: list[int] = []
         pictures: list[int] = []
-        matched_truth = [np.zeros((IOU_STEPS, 0))]
+        is_matched = [np.zeros((IOU_STEPS, 0), bool)]
         truth_scores: list[float] = []
         truth_ids: list[int] = []
         truth_pictures: list[int] = []
         for record in records:
             picture = record["image_id"]
-            scores += record["dtScores"]
-            ids += record["dtIds"]
+            scores += record["dtScores"].tolist()
+            ids += record["dtIds"].tolist()
             pictures += [picture] * len(record["dtIds"])
-            matched_truth.append(record["dtMatches"])
+            is_matched.append(record["dtMatches"])
             truth_scores += map(self._score_of, record["gtMatches"][0])
             truth_ids += record["gtIds"]
             truth_pictures += [picture] * len(record["gtIds"])
 
-        hits = np.hstack(matched_truth) > 0
+        hits = np.hstack(is_matched)
         best_first = np.argsort(-np.array(scores), kind="stable")
         return ClassMatches(
             scores=np.array(scores, float)[best_first],
@@ -132,41 +140,29 @@ class Matches:
         """pycocotools writes the id 0 for a true box that nothing matches."""
         if not detection_id:
             return 0
-        return self.detections.anns[int(detection_id)]["score"]
+        return self.detections[int(detection_id)]["score"]
 
 
-def _as_coco(split: Split, rows_by_picture: list[np.ndarray]) -> COCO:
-    """True boxes or detections as a COCO dataset."""
-    images = []
-    for picture, path in enumerate(split.paths):
-        width, height = split.sizes[picture]
-        images.append({"id": picture, "file_name": str(path), "width": width, "height": height})
-    annotations: list[dict] = []
-    for picture, rows in enumerate(rows_by_picture):
-        for row in rows.tolist():
-            annotations.append(_annotation(row, picture, len(annotations) + 1))
-    categories = [{"id": label, "name": name} for label, name in split.names.items()]
-    coco = COCO()
-    coco.dataset = {"info": {}, "images": images, "categories": categories, "annotations": annotations}
-    coco.createIndex()
-    return coco
-
-
-def _annotation(row: list[float], picture: int, number: int) -> dict:
-    left, top, right, bottom, *score, label = row  # a true box has no score
-    width = right - left
-    height = bottom - top
-    annotation = {
-        "image_id": picture,
-        "category_id": int(label),
-        "bbox": [left, top, width, height],
-        "iscrowd": 0,
-        "id": number,
-        "area": width * height,
+def _compact(record: dict) -> dict:
+    """A record with its detections in small arrays."""
+    return record | {
+        "dtIds": np.array(record["dtIds"], np.int32),
+        "dtScores": np.array(record["dtScores"], float),
+        "dtMatches": record["dtMatches"] > 0,  # in place of the true box's id
     }
-    if score:
-        annotation["score"] = score[0]
-    return annotation
+
+
+def _accumulate(records: np.ndarray) -> np.ndarray:
+    """pycocotools' precision by IoU, recall, class and size, as if one `COCOeval` had made all the records."""
+    classes, _sizes, pictures = records.shape
+    whole = COCOeval(iouType="bbox")
+    whole.params.catIds = list(range(classes))
+    whole.params.imgIds = list(range(pictures))
+    whole.params.maxDets = [MAX_DETECTIONS]
+    whole._paramsEval = whole.params
+    whole.evalImgs = list(records.flat)
+    whole.accumulate()
+    return whole.eval["precision"][..., 0]
 
 
 def _mean_precision(precision: np.ndarray) -> float | None:

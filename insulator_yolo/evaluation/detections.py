@@ -1,5 +1,6 @@
 """A dataset's split with its true boxes, and what a model detects in it."""
 
+import math
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from ultralytics.cfg import get_cfg
-from ultralytics.data import build_yolo_dataset
+from ultralytics.data import build_dataloader, build_yolo_dataset
 from ultralytics.data.utils import check_det_dataset
 from ultralytics.utils.ops import xywh2xyxy
 
@@ -20,6 +21,8 @@ from insulator_yolo.errors import InputError
 from insulator_yolo.runtime import cpu
 from insulator_yolo.runtime.overrides import keep_pictures, only_warnings
 from insulator_yolo.training.validator import Validator
+
+CPU_BATCH = 2  # a larger one is no faster, and each picture in it takes about 50 MB
 
 
 class Split:
@@ -123,6 +126,14 @@ class _Collecting(Validator):
     def match_classes(self, own: Names, wanted: Names) -> list[int]:
         """By name alone."""
         return ids_by_name(own, wanted)
+
+    def get_dataloader(self, dataset_path: str, batch_size: int) -> Any:
+        """On a CPU, the batches of `yolo val` come in parts. Their padding, and so each score, stays the same."""
+        loader = super().get_dataloader(dataset_path, batch_size)
+        takes_any_batch = self.args.rect  # Ultralytics turns it off for an export of one fixed shape
+        if self.device.type != "cpu" or not takes_any_batch:
+            return loader
+        return build_dataloader(loader.dataset, math.gcd(batch_size, CPU_BATCH), workers=0, shuffle=False)
 
     def init_metrics(self, model: Any) -> None:
         super().init_metrics(model)

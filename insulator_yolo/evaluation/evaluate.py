@@ -144,10 +144,9 @@ def _write_files(out: Path, split: Split, scored: list[_Scored], conf: float, ph
     out.mkdir(parents=True, exist_ok=True)
     matches_by_file = {model.file: model.matches for model in scored}
     plot_curves(split, matches_by_file, out / "precision-recall.png")
-    truth = scored[0].matches.truth.dataset
+    truth = scored[0].matches.truth.as_coco(range(len(split.paths))).dataset
     (out / "truth.json").write_text(json.dumps(truth))
     for number, model in enumerate(scored, 1):
         prefix = f"{number}-{Path(model.file).stem}"
         draw_mistakes(split, model.matches, conf, photos, out / f"{prefix}-mistakes.jpg")
-        detections = model.matches.detections.dataset["annotations"]
-        (out / f"{prefix}-detections.json").write_text(json.dumps(detections))
+        model.matches.detections.write_list(out / f"{prefix}-detections.json")

@@ -94,7 +94,7 @@ def _misses(matches: Matches, conf: float) -> list[_Mistake]:
     for of_class in matches.classes:
         for score, box_id in zip(of_class.truth_scores, of_class.truth_ids):
             if score < conf:
-                misses.append(_Mistake(score, matches.truth.anns[box_id]))
+                misses.append(_Mistake(score, matches.truth[box_id]))
     return sorted(misses, key=lambda miss: (miss.score, -miss.box["area"]))
 
 
@@ -104,7 +104,7 @@ def _false_alarms(matches: Matches, conf: float) -> list[_Mistake]:
     for of_class in matches.classes:
         for score, box_id, is_hit in zip(of_class.scores, of_class.ids, of_class.hits[0]):
             if score >= conf and not is_hit:
-                alarms.append(_Mistake(score, matches.detections.anns[box_id]))
+                alarms.append(_Mistake(score, matches.detections[box_id]))
     return sorted(alarms, key=lambda alarm: -alarm.score)
 
 

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pycocotools.cocoeval import COCOeval
 
+from insulator_yolo.evaluation import coco
 from insulator_yolo.evaluation.bootstrap import Estimate, Resamples
 from insulator_yolo.evaluation.coco import Matches
 from insulator_yolo.evaluation.flagging import flagging, threshold_for
@@ -61,3 +63,30 @@ def test_flagging_on_worked_values():
     wanted = result["wanted"]
     assert (wanted["threshold"], wanted["defective_flagged"], wanted["false_alarms_per_100_healthy"]) == (0.1, 0.75, 50)
     assert threshold_for(np.array([0.9, 0]), 1) is None
+
+
+def test_rounding_does_not_lower_the_threshold_for_a_recall():
+    assert 0.55 * 100 > 55
+    assert threshold_for(np.arange(1, 101) / 100, 0.55) == 0.46
+
+
+def test_precision_and_recall_count_a_loose_box_from_an_iou_of_a_half():
+    truth = np.array([[0, 0, 100, 10, 0], [0, 50, 100, 60, 0], [0, 90, 100, 100, 0]])
+    found = np.array([[0, 0, 52, 10, 0.9, 0], [0, 50, 48, 60, 0.8, 0], [0, 90, 100, 100, 0.2, 0]])
+    rates = matches([(truth, found)]).at_threshold([0], conf=0.25)
+    assert rates == pytest.approx({"precision": 1 / 2, "recall": 1 / 3, "f1": 2 / 5})
+
+
+def test_matching_a_few_pictures_at_a_time_gives_pycocotools_own_curves(monkeypatch):
+    monkeypatch.setattr(coco, "PICTURES_AT_ONCE", 3)
+    rng = np.random.default_rng(0)
+    empty = np.zeros((0, 5)), np.zeros((0, 6))
+    scenes = [scene(rng), empty, *(scene(rng) for _ in range(8))]
+    ours = matches(scenes)
+    detections = ours.detections.as_coco(range(10))
+    whole = COCOeval(ours.truth.as_coco(range(10)), detections, "bbox")
+    whole.evaluate()
+    whole.accumulate()
+    assert ours.map50 > 0
+    assert np.array_equal(ours.precision, whole.eval["precision"][..., -1])
+    assert all(ours.detections[box_id]["bbox"] == box["bbox"] for box_id, box in detections.anns.items())
