@@ -2,7 +2,8 @@
 
 Usage: python benchmarks/ensemble.py DATA.yaml A.pt B.pt ...
 
-Both get the same members, weights and two passes, with no boost. Times are for loaded, warm models. For the val set
+Both get the same members, weights and two passes, with no boost. Times are for loaded, warm models, and the
+warm-up, in which the ensemble's members move to OpenVINO, is printed too. For the val set
 the loop is tried one picture at a time and in batches, and its best time counts. mAP50 is scored alike for both.
 """
 
@@ -24,6 +25,8 @@ from insulator_yolo import build_ensemble
 from insulator_yolo.evaluation.coco import Matches
 from insulator_yolo.evaluation.detections import Split
 from insulator_yolo.runtime import cpu
+
+WARM_UP_PICTURES = 48
 
 
 def loop(models: list, weights: list, paths: list, conf: float, batch: int = 1) -> list[np.ndarray]:
@@ -64,6 +67,10 @@ if __name__ == "__main__":
         jobs["ensemble"] = partial(ours, YOLO(built.file))
     val = Split(data, "val")
     print(describe())
+    warm_up = (val.paths * WARM_UP_PICTURES)[:WARM_UP_PICTURES]
+    for name, job in jobs.items():
+        seconds_to_warm, _ = timed(partial(job, warm_up, 0.25))
+        print(f"the first {WARM_UP_PICTURES} pictures: {name} {seconds_to_warm:.1f} s", flush=True)
     # For one photo the loop may drop weak boxes before fusing, as users do. For mAP both need them all.
     rounds = [
         [timed(partial(job, [path], 0.25 if name == "ensemble" else 0.05))[0] for name, job in jobs.items()]

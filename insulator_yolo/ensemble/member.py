@@ -11,6 +11,7 @@ from ultralytics.data.augment import LetterBox
 from ultralytics.utils.nms import non_max_suppression
 from ultralytics.utils.ops import make_divisible
 
+from insulator_yolo.ensemble.compiled import runner_of
 from insulator_yolo.ensemble.fusion import IOU, mirror
 from insulator_yolo.nn.fpa import anomaly_score
 from insulator_yolo.nn.padding import LETTERBOX_GREY
@@ -57,9 +58,7 @@ class Member(nn.Module):
         if mirrored:
             pictures = pictures.flip(3)
         images, origin, size = self._network_input(pictures)
-        output = self.network(images)
-        if isinstance(output, tuple):
-            output = output[0]
+        output = runner_of(self.network)(self.network, images)
 
         results = []
         for raw in output.float():
@@ -103,7 +102,9 @@ class Member(nn.Module):
 
         Ultralytics' `LetterBox` places the pictures. It pads only arrays, and these tensors stay on their device.
         """
-        height, width = (max(round(side * self.scale), 1) for side in pictures.shape[2:])
+        _, _, given_height, given_width = pictures.shape
+        height = max(round(given_height * self.scale), 1)
+        width = max(round(given_width * self.scale), 1)
         if self.scale != 1:
             pictures = F.interpolate(pictures, (height, width), mode="bilinear")
         stride = int(self.network.stride.max())

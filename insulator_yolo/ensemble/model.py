@@ -1,7 +1,7 @@
 """The ensemble as an Ultralytics model. Checkpoints store this class."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import cycle
@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 from ultralytics.nn.tasks import BaseModel
 
+from insulator_yolo.ensemble.compiled import runner_of
 from insulator_yolo.ensemble.fusion import IOU, among_voters, boost, fuse
 from insulator_yolo.ensemble.member import Member
 from insulator_yolo.errors import InputError
@@ -138,7 +139,13 @@ class Ensemble(BaseModel):
             for mirrored in mirrorings:
                 passes.append(partial(member.detect, mirrored=mirrored))
                 weights.append(member.weight)
-        anomalies, *found_by_pass = _run_each([self._anomalies, *passes], pictures)
+        for member in self.members:
+            runner_of(member.network).compile_if_due(member.network, streams=min(len(passes), cpu.cores()))
+        if self.booster:
+            anomalies, *found_by_pass = _run_each([self.booster.anomaly, *passes], pictures)
+        else:
+            anomalies = [0.0] * len(pictures)
+            found_by_pass = _run_each(passes, pictures)
 
         shares = self._class_shares()
         results = []
@@ -146,11 +153,6 @@ class Ensemble(BaseModel):
             fused = fuse(found, weights, boost(anomaly))
             results.append(among_voters(fused, shares))
         return results
-
-    def _anomalies(self, pictures: Tensor) -> list[float]:
-        if self.booster:
-            return self.booster.anomaly(pictures)
-        return [0.0] * len(pictures)
 
     def _class_shares(self) -> np.ndarray:
         """For each class, the share of the total weight whose members have that class."""
@@ -171,7 +173,7 @@ def _group_by_window(images: Tensor) -> dict[tuple[slice, slice], list[int]]:
     return groups
 
 
-def _run_each(steps: list[Callable], pictures: Tensor) -> list[list]:
+def _run_each(steps: Sequence[Callable], pictures: Tensor) -> list[list]:
     """For each step, its result for each picture. On a CPU they run side by side, on a few pictures at a time."""
     if not pictures.is_cpu:
         return [step(pictures) for step in steps]
