@@ -69,7 +69,8 @@ def _copy_picture(picture: Picture, stem: str, folder: Path) -> str:
 def _label_row(box: Box, class_ids: dict[str, int]) -> str:
     corners = box.corners
     x, y = corners.centre
-    return f"{class_ids[box.name]} {x:.6f} {y:.6f} {corners.width:.6f} {corners.height:.6f}\n"
+    numbers = " ".join(f"{number:.6f}" for number in (x, y, corners.width, corners.height))
+    return f"{class_ids[box.name]} {numbers}\n"
 
 
 def _write_data_yaml(file: Path, splits: list[str], classes: list[str]) -> None:

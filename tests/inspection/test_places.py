@@ -24,6 +24,12 @@ def test_a_photo_gets_the_nearest_tower_that_is_not_behind_the_camera():
     assert towers.of(Place(0.002, 180, "camera")) == ("", None)
 
 
+def test_a_tower_right_below_the_camera_is_never_behind_it():
+    towers = Towers([Tower("below", 0, 10), Tower("ahead", 0.0008, 10)], 100)
+    assert towers.of(Place(0.0001, 10, "camera", heading=0, pitch=-20))[0] == "below"  # 11 m past it
+    assert towers.of(Place(0.0002, 10, "camera", heading=0, pitch=-20))[0] == "ahead"  # 22 m
+
+
 NAMED = (
     "[iso : 110] [latitude : {0:.6f}] [longtitude : {1:.6f}] </font>",
     "[latitude: {0:.6f}] [longitude: {1:.6f}] [a]",

@@ -172,3 +172,13 @@ def test_a_record_that_lists_no_unchecked_classes_still_tells_of_an_inspection()
     del record["unchecked"]
     put(Path("out/prepared.json"), record)
     assert unchecked_classes(Path("out"), "val") == {"insulator"}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_mending_a_leak_sends_the_leaked_photos_to_val_and_leaves_the_rest_in_train(seed):
+    clean = [[Picture(Path(), Path(), "train")] for _ in range(80)]
+    leaked = [[Picture(Path(), Path(), "train"), Picture(Path(), Path(), "val")] for _ in range(10)]
+    held_out = [[Picture(Path(), Path(), "val")] for _ in range(5)]
+    split_groups(clean + leaked + held_out, (80, 25, 0), seed, keep_leaks=False)
+    assert {picture.split for group in clean for picture in group} == {"train"}
+    assert {picture.split for group in leaked for picture in group} == {"val"}
