@@ -1,4 +1,4 @@
-"""The commands that inspect a flight and apply its review."""
+"""The commands that inspect a flight and review it."""
 
 from pathlib import Path
 from typing import Annotated
@@ -58,11 +58,20 @@ def inspect(
 @plain_errors()
 def review(
     folder: Annotated[Path, Argument(help="The --out folder of `inspect`.")],
-    decisions: Annotated[list[Path], Argument(help="Files saved from its report.")],
+    decisions: Annotated[list[Path] | None, Argument(help="Files saved from its report.")] = None,
+    port: Annotated[int | None, Option(help="The port to serve on. [default: one for each inspection]")] = None,
+    browser: Annotated[bool, Option(help="Open the page in your browser.")] = True,
+    flight: Annotated[Path | None, Option(help="Where the flight is now, if it has moved.")] = None,
 ) -> None:
-    """Apply the decisions made in a report to the inspection's outputs."""
+    """Review an inspection in your browser, or apply files of decisions to it."""
+    if not decisions:
+        from insulator_yolo.inspection.report.server import serve
+
+        serve(folder, port=port, browser=browser, flight=flight)
+        return
+
     from insulator_yolo.cli.printing import show_inspection
     from insulator_yolo.inspection.report.review import review
 
-    result = review(folder, decisions)
+    result = review(folder, decisions, flight=flight)
     show_inspection(result)

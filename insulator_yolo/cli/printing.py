@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from insulator_yolo.evaluation.ensembling import BuiltEnsemble
     from insulator_yolo.inspection.report.outputs import Inspection
 
-REVIEWS = ("confirmed", "unreviewed", "rejected")
+REVIEWS = ("confirmed", "disputed", "unreviewed", "rejected")
 RATES = ("precision", "recall", "f1")
 SIGNED = "+.3f"
 
@@ -37,6 +37,7 @@ def show_inspection(result: Inspection) -> None:
     show_list("Not inspected whole", _with_reasons(result.skipped), "see the report")
     show_list("Notes", result.notes, "see the report")
     print(f"{len(result.findings)} sightings. Open {result.report}")
+    print(f"To review with each decision saved at once: insulator-yolo review {result.report.parent}")
 
 
 def _show_sightings(findings: list[dict]) -> None:

@@ -8,6 +8,7 @@ from PIL import Image
 
 from insulator_yolo.files.digests import short_hash
 from insulator_yolo.files.pictures import read_header, read_picture
+from insulator_yolo.inspection import gallery
 from insulator_yolo.inspection.inputs import jpeg
 from insulator_yolo.inspection.inputs.cameras import photo_shot
 from insulator_yolo.inspection.inputs.tags import read_tags
@@ -37,23 +38,36 @@ def inspect_photo(path: Path, result: Result, finder: Finder, conf: float) -> No
         result.status = THERMAL
         return
 
-    frame = _open_frame(path, result)
+    frame = open_frame(path, result)
     strings, defects = finder(frame)
     result.shots = [photo_shot(tags)._replace(strings=strings, defects=defects)]
     result.findings = [result.finding(None, box) for box in defects]
+    result.strips = gallery.choose_strips(result, None, strings, defects, conf)
     result.drop_below(conf)
 
     (shot,) = result.shots
     if quality.judge(shot.strings).fault == quality.NO_STRING:  # the whole photo may show why
         result.shots = [shot._replace(quality=quality.measure(frame, frame.whole))]
-    result.pictures = frame.pictures(result.findings)
+    result.pictures = frame.pictures(result.findings) | gallery.strip_pictures(frame, result.strips)
+    if result.view(None) not in result.pictures:
+        result.pictures[result.view(None)] = gallery.overview(frame)
 
 
-def _open_frame(path: Path, result: Result) -> Frame:
-    """The upright picture. The result gets its size, its `content`, and word of any damage.
+def open_frame(path: Path, result: Result) -> Frame:
+    """Open a photo, and work out what it is known by.
 
     A JPEG is known by its compressed data, so that it need not be decoded whole. Its orientation counts too, since
     boxes are in upright pixels.
+
+    Args:
+        path: The photo.
+        result: It gets the photo's size, its `content`, and word of any damage.
+
+    Returns:
+        The upright picture.
+
+    Raises:
+        InputError: If it is damaged or too large.
     """
     (width, height), orientation = read_header(path)
     result.size = (height, width) if orientation >= SIDEWAYS_ORIENTATIONS else (width, height)

@@ -6,7 +6,7 @@ of their fields.
 
 import json
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,8 +28,19 @@ RANGE_FINDER = "range finder"
 CONFIRMED = "confirmed"
 REJECTED = "rejected"
 UNREVIEWED = "unreviewed"
+DISPUTED = "disputed"
 
-HAS_MISSED_DEFECT = "incomplete"  # a reviewer's mark on a picture
+HAS_MISSED_DEFECT = "incomplete"  # a reviewer's verdict on a picture
+
+# What a reviewer's action may be about.
+FINDING = "finding"
+STRING = "string"
+VIEW = "view"
+
+# The room that a strip leaves around its string, in thicknesses of the string.
+STRIP_END_MARGIN = 0.6
+STRIP_SIDE_MARGIN = 0.25
+MAX_MARGIN_BASE = 0.15  # of its length. The upright box of a slanting string is far thicker than the string.
 
 
 class Place(NamedTuple):
@@ -122,7 +133,11 @@ class Box(NamedTuple):
 
     @classmethod
     def from_json(cls, row: list) -> Box:
-        """Return the box whose fields JSON gave as this list."""
+        """Read a stored box.
+
+        Args:
+            row: Its fields, as JSON gave them.
+        """
         box = cls(*row)
         if box.quality:
             box = box._replace(quality=Quality(*box.quality))
@@ -132,7 +147,14 @@ class Box(NamedTuple):
 
 
 def corners_of(boxes: list[Box]) -> np.ndarray:
-    """Return the (N, 4) corners of any number of boxes."""
+    """Gather the corners of boxes.
+
+    Args:
+        boxes: Any number, or none.
+
+    Returns:
+        (N, 4).
+    """
     return np.array([box.corners for box in boxes]).reshape(-1, 4)
 
 
@@ -157,7 +179,11 @@ class Shot(NamedTuple):
 
     @classmethod
     def from_json(cls, row: list) -> Shot:
-        """Return the shot whose fields JSON gave as this list."""
+        """Read a stored shot.
+
+        Args:
+            row: Its fields, as JSON gave them.
+        """
         second, place, strings, defects, *optional = row
         shot = cls(
             second,
@@ -190,9 +216,95 @@ class Finding(NamedTuple):
 
     @classmethod
     def from_json(cls, row: list) -> Finding:
-        """Return the finding whose fields JSON gave as this list."""
+        """Read a stored finding.
+
+        Args:
+            row: Its fields, as JSON gave them.
+        """
         finding_id, view, second, box, seen = row
         return cls(finding_id, view, second, Box(*box), seen)
+
+
+class Strip(NamedTuple):
+    """One string in the gallery, whatever its score.
+
+    Attributes:
+        id: Of the string, and of its picture.
+        view: The id of the picture of the whole shot.
+        second: The shot's time, in a video.
+        box: The string.
+        region: The part of the shot that its picture shows.
+        hints: The defects on it, whatever their scores, best first.
+    """
+
+    id: str
+    view: str
+    second: float | None
+    box: Box
+    region: TurnedBox
+    hints: list[Box]
+
+    @classmethod
+    def from_json(cls, row: list) -> Strip:
+        """Read a stored strip.
+
+        Args:
+            row: Its fields, as JSON gave them.
+        """
+        strip_id, view, second, box, region, hints = row
+        return cls(strip_id, view, second, Box.from_json(box), TurnedBox(*region), list(map(Box.from_json, hints)))
+
+
+def strip_region(string: Box) -> TurnedBox:
+    """Choose the part of a shot that shows a string in the gallery.
+
+    Args:
+        string: With or without an axis.
+
+    Returns:
+        Its box with some room, most of all at the ends, where a missing disc may lie outside the box.
+    """
+    x, y, length, thickness, angle = map(float, string.along_axis)
+    base = min(thickness, MAX_MARGIN_BASE * length)
+    length = max(length + 2 * STRIP_END_MARGIN * base, 1)
+    thickness = max(thickness + 2 * STRIP_SIDE_MARGIN * base, 1)
+    return TurnedBox(round(x, 1), round(y, 1), round(length, 1), round(thickness, 1), round(angle, 4))
+
+
+class Action(NamedTuple):
+    """One thing that a reviewer said. Actions are only ever added, so any sets of them merge in any order.
+
+    Attributes:
+        id: Its own, which is unique.
+        subject: The id of a finding, string or view.
+        field: What it says of that, such as `verdict` or `class`.
+        value: None takes back what the author last said.
+        author: A name, or an empty one for decisions from before names were recorded.
+        time: In UTC, written so that times compare as text.
+        overrules: The ids of other people's actions that this one settles.
+    """
+
+    id: str
+    subject: str
+    field: str
+    value: Any
+    author: str
+    time: str
+    overrules: tuple[str, ...] = ()
+
+    @classmethod
+    def unsigned(cls, subject: str, verdict: str, time: str) -> Action:
+        """Make the action for a decision of the format that had no authors.
+
+        Args:
+            subject: The id of its finding or view.
+            verdict: An empty one takes an earlier one back.
+            time: As it was stored.
+
+        Returns:
+            An action whose id is the same whenever that decision is read.
+        """
+        return cls(f"{subject}-{time}-{verdict}", subject, "verdict", verdict or None, "", time)
 
 
 @dataclass
@@ -209,6 +321,7 @@ class Result:
         unordered: Whether its positions may have latitude and longitude the other way round.
         shots: What it shows. For any part that could not be read, they hold only the places.
         findings: Each of its defects, once.
+        strips: Each of its strings, once.
         pictures: The report's JPEGs, by name.
     """
 
@@ -221,6 +334,7 @@ class Result:
     unordered: bool = False
     shots: list[Shot] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    strips: list[Strip] = field(default_factory=list)
     pictures: dict[str, bytes] = field(default_factory=dict)
 
     @property
@@ -236,11 +350,47 @@ class Result:
 
     @classmethod
     def from_json(cls, text: str) -> Result:
-        """Return the result that `to_json` stored as this text."""
+        """Read a stored result of any format.
+
+        Args:
+            text: As `to_json` gave it.
+        """
         fields = json.loads(text)
         fields["shots"] = list(map(Shot.from_json, fields["shots"]))
         fields["findings"] = list(map(Finding.from_json, fields["findings"]))
-        return cls(**fields)
+        strips = fields.pop("strips", None)
+        result = cls(**fields)
+        if strips is not None:
+            result.strips = list(map(Strip.from_json, strips))
+        elif result.shots and not result.is_video:  # formats 1 and 2 had none
+            result.strips = [result.strip(None, string, []) for string in result.shots[0].strings]
+        return result
+
+    def view(self, second: float | None) -> str:
+        """Name one of this file's pictures.
+
+        Args:
+            second: The time of a video's frame, or None for a photo.
+
+        Returns:
+            An id that is the same in every run and every copy.
+        """
+        return short_hash(self.content, second)
+
+    def strip(self, second: float | None, string: Box, hints: list[Box]) -> Strip:
+        """Make a strip in this file, without adding it.
+
+        Args:
+            second: The time of its shot, in a video.
+            string: What it shows.
+            hints: The defects on that string.
+
+        Returns:
+            A strip whose id follows from the picture and the box.
+        """
+        view = self.view(second)
+        strip_id = short_hash(view, STRING, string.corners)
+        return Strip(strip_id, view, second, string, strip_region(string), hints)
 
     def finding(self, second: float | None, box: Box) -> Finding:
         """Make a finding in this file, without adding it.
@@ -252,7 +402,7 @@ class Result:
         Returns:
             A finding whose ids follow from the picture and the box, so they are the same in every run and every copy.
         """
-        view = short_hash(self.content, second)
+        view = self.view(second)
         finding_id = short_hash(view, box.name, box.corners)
         return Finding(finding_id, view, second, box, seen=1)
 
@@ -261,6 +411,7 @@ class Result:
 
         Args:
             conf: The lowest score of a string, defect or finding that is kept. Pictures go with their findings.
+                The gallery's strips all stay.
         """
 
         def is_kept(box: Box) -> bool:
@@ -275,5 +426,7 @@ class Result:
         unused_pictures = set(self.pictures)
         for finding in self.findings:
             unused_pictures -= {finding.id, finding.view}
+        for strip in self.strips:
+            unused_pictures -= {strip.id, strip.view}
         for name in unused_pictures:
             del self.pictures[name]

@@ -1,6 +1,5 @@
 """`inspect`, from a flight to its folder of outputs."""
 
-import os
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -116,8 +115,9 @@ def inspect(
         stored = store.settings()
         settings = dict(
             id=stored.get("id", uuid.uuid4().hex),
+            run=uuid.uuid4().hex,
             date=f"{datetime.now():%Y-%m-%d %H:%M}",
-            flight=_relative_path(root, store.folder),
+            flight=store.way_to(root),
             title=Path(flight).resolve().name,
             model=Path(model).name,
             conf=conf,
@@ -129,7 +129,8 @@ def inspect(
 
         finished = store.finished()
         left = [file for file in files if keys[file.name] not in finished]
-        title = f"{len(left)} of {len(files)} files, on {'Ray' if ray else worker.network.runtime}"
+        runtime = "Ray" if ray else worker.network.runtime
+        title = f"{len(left)} of {len(files)} files, on {runtime}"
         with _progress_bar(title, left, shown=progress) as advance:
             if ray and left:
                 results = cluster.cluster_results(options, root, left, advance)
@@ -214,6 +215,7 @@ def _model_settings(worker: Worker) -> dict:
         runtime=network.runtime,
         precision=network.precision,
         classes={i: network.names[i] for i in class_ids},
+        string_classes=[network.names[i] for i in worker.finder.string_ids],
         run_notes=[network.fallback] if network.fallback else [],
     )
 
@@ -233,14 +235,6 @@ def _tower_settings(stored: dict, towers: list[Tower], notes: list[str], radius:
         notes=notes,
         radius=radius or DEFAULT_RADIUS,
     )
-
-
-def _relative_path(flight: Path, out: Path) -> str:
-    """The way from the inspection's folder to the flight, so that the two can move together."""
-    try:
-        return Path(os.path.relpath(flight, out.resolve())).as_posix()
-    except ValueError:  # on another Windows drive
-        return flight.as_posix()
 
 
 @contextmanager

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from insulator_yolo.errors import InputError
 from insulator_yolo.files.digests import short_hash
+from insulator_yolo.inspection.records import Action, Result
 
-FORMAT = 2
+FORMAT = 3
 
 # Only `flight` and `settings` are ever emptied, so a run with the wrong model or folder destroys no work.
 # Every folder is made in format 1 and then upgraded, so that old and new ones are alike.
@@ -42,12 +43,28 @@ PRAGMA user_version = 2;
 COMMIT;
 """
 
+# Format 3 keeps a log of signed actions in place of each subject's last verdict, and lists every string and view that
+# an action may be about. A picture is rough if it was cut from a reduced one, for want of the photo.
+FORMAT_3 = """
+BEGIN;
+CREATE TABLE actions (id TEXT UNIQUE, subject TEXT, field TEXT, value TEXT, author TEXT, time TEXT, overrules TEXT);
+CREATE INDEX subjects ON actions (subject);
+CREATE TABLE strips (id TEXT PRIMARY KEY, content TEXT, strip TEXT);
+CREATE INDEX strip_contents ON strips (content);
+DROP INDEX views;
+CREATE TABLE views (id TEXT PRIMARY KEY, content TEXT, second REAL);
+CREATE INDEX view_contents ON views (content);
+INSERT OR IGNORE INTO views SELECT view, content, json_extract(finding, '$[2]') FROM findings;
+ALTER TABLE pictures ADD COLUMN rough INTEGER DEFAULT 0;
+CREATE INDEX rough_pictures ON pictures (name) WHERE rough;
+"""
+
 
 def upgrade(database: sqlite3.Connection, folder: Path) -> None:
     """Bring a new or old database to the current format.
 
     Args:
-        database: Open, and locked against other processes.
+        database: Open.
         folder: The inspection's, for the message.
 
     Raises:
@@ -59,6 +76,51 @@ def upgrade(database: sqlite3.Connection, folder: Path) -> None:
     database.create_function("format_1_file", 1, _format_1_file, deterministic=True)
     for script in (FORMAT_1, FORMAT_2)[stored_format:]:
         database.executescript(script)
+    if stored_format < 3:
+        _upgrade_to_format_3(database)
+
+
+def add_subjects(database: sqlite3.Connection, result: Result) -> None:
+    """List all that a reviewer may act on in one file, within the caller's transaction.
+
+    Args:
+        database: In the current format.
+        result: Of a file that has a `content`.
+    """
+    seconds = {item.second for item in (*result.findings, *result.strips)}
+    if not result.is_video:
+        seconds.add(None)
+    for second in seconds:
+        database.execute("REPLACE INTO views VALUES (?, ?, ?)", (result.view(second), result.content, second))
+    for finding in result.findings:
+        row = (finding.id, finding.view, result.content, json.dumps(finding))
+        database.execute("REPLACE INTO findings VALUES (?, ?, ?, ?)", row)
+    for strip in result.strips:
+        database.execute("REPLACE INTO strips VALUES (?, ?, ?)", (strip.id, result.content, json.dumps(strip)))
+
+
+def action_row(action: Action) -> tuple:
+    """Lay an action out for its table.
+
+    Args:
+        action: Any.
+
+    Returns:
+        Its columns.
+    """
+    action_id, subject, field, value, author, time, overrules = action
+    return action_id, subject, field, json.dumps(value), author, time, json.dumps(overrules)
+
+
+def _upgrade_to_format_3(database: sqlite3.Connection) -> None:
+    with database:
+        database.executescript(FORMAT_3)
+        for (text,) in database.execute("SELECT result FROM files"):
+            add_subjects(database, Result.from_json(text))
+        for decision in database.execute("SELECT * FROM decisions").fetchall():
+            database.execute("INSERT INTO actions VALUES (?, ?, ?, ?, ?, ?, ?)", action_row(Action.unsigned(*decision)))
+        database.execute("DROP TABLE decisions")
+        database.execute("PRAGMA user_version = 3")
 
 
 def _format_1_file(result: str) -> str:

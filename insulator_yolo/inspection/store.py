@@ -3,18 +3,31 @@
 import json
 import os
 import sqlite3
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Container, Iterable, Iterator
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from filelock import FileLock, Timeout
+
 from insulator_yolo.errors import InputError
-from insulator_yolo.inspection.records import INSPECTED, NOT_REACHED, THERMAL, Finding, Result
-from insulator_yolo.inspection.schema import upgrade
+from insulator_yolo.inspection.records import (
+    FINDING,
+    INSPECTED,
+    NOT_REACHED,
+    STRING,
+    THERMAL,
+    VIEW,
+    Action,
+    Finding,
+    Result,
+    Strip,
+)
+from insulator_yolo.inspection.schema import action_row, add_subjects, upgrade
 
 # What an inspection folder holds.
 DATABASE = "inspection.sqlite"
+LOCK = ".inspection.lock"
 REPORT = "report.html"
 CSV = "findings.csv"
 GEOJSON = "findings.geojson"
@@ -24,32 +37,28 @@ PICTURES = "report-pictures"
 VIDEOS = "annotated-videos"
 OUTPUTS = (REPORT, CSV, GEOJSON, COCO, TOWER_STATUS, PICTURES, VIDEOS)
 
+TABLE_BY_KIND = {FINDING: "findings", STRING: "strips", VIEW: "views"}
+WAIT_SECONDS = 20  # for another command, such as the review server while it writes the outputs
+RESULTS_PER_READ = 200  # No one can store anything during a read, so each is kept short.
+
+IN_USE = "Another command is using this folder"
 ADVICE_BY_ERROR = {
-    "SQLITE_BUSY": "Another command is using this folder",
+    "SQLITE_BUSY": IN_USE,
     "SQLITE_NOTADB": "Restore it from a copy, or choose another --out",
 }
 OTHER_ADVICE = "Finished files are kept. Check the disk's free space, then run it again"
 
 
-class Decision(NamedTuple):
-    """What a person said of a finding or a picture.
+class Picture(NamedTuple):
+    """One of the report's pictures.
 
     Attributes:
-        id: Of the finding, or of the picture's view.
-        verdict: An empty one takes an earlier one back.
-        time: In UTC, written so that times compare as text.
+        jpeg: Its file's content.
+        rough: Whether it was cut from a reduced picture, and should be cut again once the photo is at hand.
     """
 
-    id: str
-    verdict: str
-    time: str
-
-
-class Decided(NamedTuple):
-    """A finding and a person's last word on it. An empty `verdict` takes an earlier one back."""
-
-    finding: Finding
-    verdict: str
+    jpeg: bytes
+    rough: bool = False
 
 
 class Store:
@@ -78,8 +87,34 @@ class Store:
             self._query("DELETE FROM flight")
             for name, key in keys.items():
                 self._query("INSERT INTO flight VALUES (NULL, ?, ?)", (os.fsencode(name), key))
-            for name, value in settings.items():
-                self._query("REPLACE INTO settings VALUES (?, ?)", (name, json.dumps(value)))
+            self._set(settings)
+
+    def set_flight(self, flight: Path) -> None:
+        """Record where the latest flight is now.
+
+        Args:
+            flight: The absolute folder that its files' names are relative to.
+        """
+        with self._database:
+            self._set({"flight": self.way_to(flight)})
+
+    def way_to(self, flight: Path) -> str:
+        """Write a flight's folder as it is stored.
+
+        Args:
+            flight: Absolute.
+
+        Returns:
+            The way to it from the inspection's folder, so that the two can move together.
+        """
+        try:
+            return Path(os.path.relpath(flight, self.folder.resolve())).as_posix()
+        except ValueError:  # on another Windows drive
+            return flight.as_posix()
+
+    def flight(self) -> Path:
+        """Return the folder where the latest flight was last known to be."""
+        return (self.folder / self._setting("flight")).resolve()
 
     def settings(self) -> dict[str, Any]:
         """Return the latest run's settings by name, or none if no run has started."""
@@ -104,24 +139,27 @@ class Store:
             if result.content:
                 flight = json.dumps(self._flight_label())
                 self._query("REPLACE INTO files VALUES (?, ?, ?)", (result.content, flight, text))
-                # Findings from format 1 are filed under the digest until their file is seen again.
-                self._query("UPDATE findings SET content = ? WHERE content = ?", (result.content, result.digest))
-            for finding in result.findings:
-                row = (finding.id, finding.view, result.content, json.dumps(finding))
-                self._query("REPLACE INTO findings VALUES (?, ?, ?, ?)", row)
-            self._database.executemany("INSERT OR IGNORE INTO pictures VALUES (?, ?)", result.pictures.items())
+                # What came from format 1 is filed under the digest until its file is seen again.
+                for table in TABLE_BY_KIND.values():
+                    self._query(f"UPDATE {table} SET content = ? WHERE content = ?", (result.content, result.digest))
+                add_subjects(self._database, result)
+            self._database.executemany("REPLACE INTO pictures VALUES (?, ?, 0)", result.pictures.items())
 
     def results(self) -> Iterator[Result]:
         """Yield a result for each file of the latest run, in order. It may be from a run with a lower `conf`."""
         query = (
-            "SELECT name, result FROM flight LEFT JOIN results ON flight.key = results.key AND conf <= ? "
-            "ORDER BY position"
+            "SELECT position, name, result FROM flight LEFT JOIN results ON flight.key = results.key AND conf <= ? "
+            "WHERE position > ? ORDER BY position LIMIT ?"
         )
-        for name, text in self._query(query, (self._setting("conf"),)):
-            if text:
-                yield Result.from_json(text)
-            else:
-                yield Result(os.fsdecode(name), NOT_REACHED, "the run stopped before it")
+        conf = self._setting("conf")
+        last_position = 0
+        while rows := self._query(query, (conf, last_position, RESULTS_PER_READ)).fetchall():
+            last_position = rows[-1][0]
+            for _, name, text in rows:
+                if text:
+                    yield Result.from_json(text)
+                else:
+                    yield Result(os.fsdecode(name), NOT_REACHED, "the run stopped before it")
 
     def last_seen(self, content: str) -> tuple[str, Result] | None:
         """Look a picture or video up in every run so far.
@@ -138,54 +176,115 @@ class Store:
         flight, result = row
         return json.loads(flight), Result.from_json(result)
 
-    def picture(self, name: str) -> bytes:
-        """Return the JPEG whose name is a finding's `id` or `view`."""
-        (jpeg,) = self._query("SELECT jpeg FROM pictures WHERE name = ?", (name,)).fetchone()
-        return jpeg
-
-    def has_finding(self, finding_id: str) -> bool:
-        """Return whether any run has had a finding with this `id`."""
-        return bool(self._query("SELECT 1 FROM findings WHERE id = ?", (finding_id,)).fetchone())
-
-    def has_view(self, view_id: str) -> bool:
-        """Return whether any run has had a finding with this `view`."""
-        return bool(self._query("SELECT 1 FROM findings WHERE view = ?", (view_id,)).fetchone())
-
-    def decide(self, decisions: Iterable[Decision]) -> None:
-        """Store decisions, all or none.
+    def picture(self, name: str) -> Picture | None:
+        """Look one of the report's pictures up.
 
         Args:
-            decisions: In any order. Of two on one subject, the one with the later time holds.
+            name: Such as the `id` or `view` of a finding or strip.
+
+        Returns:
+            The picture, or None.
+        """
+        row = self._query("SELECT jpeg, rough FROM pictures WHERE name = ?", (name,)).fetchone()
+        return Picture._make(row) if row else None
+
+    def picture_names(self) -> dict[str, bool]:
+        """Return whether each stored picture is rough, by its name."""
+        names = {name: False for (name,) in self._query("SELECT name FROM pictures")}
+        return names | {name: True for (name,) in self._query("SELECT name FROM pictures WHERE rough")}
+
+    def add_picture(self, name: str, picture: Picture) -> None:
+        """Store a picture, in place of any of that name.
+
+        Args:
+            name: By which the report asks for it.
+            picture: The JPEG.
         """
         with self._database:
-            self._database.executemany(
-                "INSERT INTO decisions VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE "
-                "SET verdict = excluded.verdict, time = excluded.time WHERE excluded.time >= time",
-                decisions,
-            )
+            self._query("REPLACE INTO pictures VALUES (?, ?, ?)", (name, *picture))
 
-    def decisions(self) -> dict[str, Decision]:
-        """Return the last decision on each finding or picture, by its id."""
-        decisions = map(Decision._make, self._query("SELECT * FROM decisions"))
-        return {decision.id: decision for decision in decisions}
+    def other_findings(self, content: str, known: Container[str]) -> list[Finding]:
+        """List the findings that any run has had in one file.
 
-    def decided_findings(self) -> dict[str, list[Decided]]:
-        """Return the reviewed findings of every run, by their file's content, with the latest decision first."""
-        by_content = defaultdict(list)
-        query = "SELECT content, finding, verdict FROM findings JOIN decisions USING (id) ORDER BY time DESC, id"
-        for content, text, verdict in self._query(query):
-            finding = Finding.from_json(json.loads(text))
-            by_content[content].append(Decided(finding, verdict))
-        return by_content
+        Args:
+            content: As in its `Result`.
+            known: The ids of those to leave out.
+        """
+        rows = self._query("SELECT id, finding FROM findings WHERE content = ? ORDER BY id", (content,))
+        return [Finding.from_json(json.loads(text)) for finding_id, text in rows if finding_id not in known]
 
-    def marked_views(self) -> dict[tuple[str, float | None], str]:
-        """Return, by content and second, the id under which a person last marked a picture or took the mark back."""
-        view_ids = {}
-        query = "SELECT content, finding FROM findings JOIN decisions ON decisions.id = view ORDER BY time"
-        for content, text in self._query(query):
-            finding = Finding.from_json(json.loads(text))
-            view_ids[content, finding.second] = finding.view
-        return view_ids
+    def other_strips(self, content: str, known: Container[str]) -> list[Strip]:
+        """List the strings that any run has had in one file.
+
+        Args:
+            content: As in its `Result`.
+            known: The ids of those to leave out.
+        """
+        rows = self._query("SELECT id, strip FROM strips WHERE content = ? ORDER BY id", (content,))
+        return [Strip.from_json(json.loads(text)) for strip_id, text in rows if strip_id not in known]
+
+    def views_of(self, content: str) -> dict[str, float | None]:
+        """List the pictures that any run has had in one file.
+
+        Args:
+            content: As in its `Result`.
+
+        Returns:
+            The second of each, by its id. A picture from format 1 has several ids.
+        """
+        return dict(self._query("SELECT id, second FROM views WHERE content = ? ORDER BY id", (content,)))
+
+    def find(self, subject: str) -> tuple[str, str] | None:
+        """Look up something that any run has had.
+
+        Args:
+            subject: Its id.
+
+        Returns:
+            Whether it is a `FINDING`, `STRING` or `VIEW`, and its file's content. None if it is unknown.
+        """
+        for kind, table in TABLE_BY_KIND.items():
+            if row := self._query(f"SELECT content FROM {table} WHERE id = ?", (subject,)).fetchone():
+                return kind, row[0]
+        return None
+
+    def add_actions(self, actions: Iterable[Action]) -> None:
+        """Store actions, all or none.
+
+        Args:
+            actions: In any order. Those that are stored already change nothing.
+
+        Raises:
+            InputError: If one has the id of another that says something else.
+        """
+        with self._database:
+            for action in actions:
+                row = action_row(action)
+                self._query("INSERT OR IGNORE INTO actions VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+                stored = self._query("SELECT * FROM actions WHERE id = ?", (action.id,)).fetchone()
+                if _as_action(stored) != action:
+                    raise InputError(f"Two different decisions have the id {action.id}. Give the edited one a new id")
+
+    def actions(self, after: int = 0) -> list[Action]:
+        """List the log, in the order in which it was stored.
+
+        Args:
+            after: How many to leave out at its start.
+        """
+        rows = self._query("SELECT * FROM actions WHERE rowid > ? ORDER BY rowid", (after,)).fetchall()
+        return list(map(_as_action, rows))
+
+    def actions_on(self, subject: str) -> list[Action]:
+        """List the actions on one subject.
+
+        Args:
+            subject: Its id.
+        """
+        return list(map(_as_action, self._query("SELECT * FROM actions WHERE subject = ?", (subject,))))
+
+    def _set(self, settings: dict) -> None:
+        for name, value in settings.items():
+            self._query("REPLACE INTO settings VALUES (?, ?)", (name, json.dumps(value)))
 
     def _setting(self, name: str) -> Any:
         (value,) = self._query("SELECT value FROM settings WHERE key = ?", (name,)).fetchone()
@@ -197,13 +296,20 @@ class Store:
         return f"{self._setting('title')}, inspected {day}"
 
 
+def _as_action(row: tuple) -> Action:
+    action = Action._make(row)
+    return action._replace(value=json.loads(row[3]), overrules=tuple(json.loads(row[6])))
+
+
 @contextmanager
-def open_store(folder: Path, create: bool) -> Iterator[Store]:
-    """Open an inspection folder. No other process can use it meanwhile.
+def open_store(folder: Path, create: bool, exclusive: bool = True) -> Iterator[Store]:
+    """Open an inspection folder.
 
     Args:
         folder: The inspection's.
         create: Whether to start a new inspection if the folder has none.
+        exclusive: Whether to keep others from starting a run or writing the outputs meanwhile. Reading and adding
+            actions need no such lock, and are never kept out by it.
 
     Yields:
         Its store, in the current format.
@@ -216,14 +322,36 @@ def open_store(folder: Path, create: bool) -> Iterator[Store]:
         if not create:
             raise InputError(f"{folder}: not an inspection folder, since it has no {DATABASE}")
         _make_folder(folder)
+    lock = FileLock(folder / LOCK, timeout=WAIT_SECONDS) if exclusive else nullcontext()
     try:
-        with closing(sqlite3.connect(file, timeout=1)) as database:
-            database.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")
+        with lock, closing(sqlite3.connect(file, timeout=WAIT_SECONDS)) as database:
             upgrade(database, folder)
             yield Store(folder, database)
+    except Timeout as error:
+        raise InputError(f"{folder}: {IN_USE}") from error
     except sqlite3.DatabaseError as error:
         advice = ADVICE_BY_ERROR.get(error.sqlite_errorname, OTHER_ADVICE)
         raise InputError(f"{file}: {error}. {advice}") from error
+
+
+@contextmanager
+def open_inspected(folder: Path, exclusive: bool) -> Iterator[Store]:
+    """Open a folder in which a run has started.
+
+    Args:
+        folder: The `out` of an earlier `inspect`.
+        exclusive: As for `open_store`.
+
+    Yields:
+        Its store.
+
+    Raises:
+        InputError: If there has been no run, or for the reasons of `open_store`.
+    """
+    with open_store(folder, create=False, exclusive=exclusive) as store:
+        if not store.settings():
+            raise InputError(f"{folder}: its inspection never started. Run `insulator-yolo inspect` again")
+        yield store
 
 
 def _make_folder(folder: Path) -> None:

@@ -5,26 +5,28 @@ from typing import NamedTuple
 
 import numpy as np
 
+from insulator_yolo.inspection.decisions.log import CHECKED, VERDICT
+from insulator_yolo.inspection.decisions.reviewed import Reviews, ShownString, Sighting
 from insulator_yolo.inspection.inputs.tower_list import Tower
 from insulator_yolo.inspection.records import (
     CONFIRMED,
+    DISPUTED,
     HAS_MISSED_DEFECT,
     INSPECTED,
     NOT_REACHED,
     PARTLY_INSPECTED,
+    REJECTED,
     THERMAL,
     UNREVIEWED,
     Box,
-    Finding,
     Place,
     Result,
     Shot,
     corners_of,
 )
-from insulator_yolo.inspection.reviewed import standing_decisions, with_reviewed
 from insulator_yolo.inspection.search.geometry import owners
 from insulator_yolo.inspection.search.quality import Verdict, judge_shot
-from insulator_yolo.inspection.store import Decided, Store
+from insulator_yolo.inspection.store import Store
 from insulator_yolo.inspection.tower_status import TowerTally
 from insulator_yolo.inspection.towers import Towers, aimed
 
@@ -32,20 +34,6 @@ UNSETTLED_ORDER = (
     "no positions: its subtitles do not say whether latitude or longitude is first, and no tower settles it. "
     "Pass --towers, or --srt-order lat,lon or lon,lat"
 )
-
-
-class Sighting(NamedTuple):
-    """A finding as it is reported.
-
-    Attributes:
-        finding: The defect.
-        review: `CONFIRMED`, `REJECTED` or `UNREVIEWED`.
-        string: The one that it is on, if any.
-    """
-
-    finding: Finding
-    review: str
-    string: Box | None
 
 
 class Located(NamedTuple):
@@ -63,35 +51,56 @@ class Located(NamedTuple):
 
 
 class View(NamedTuple):
-    """A photo, or a video's frame that shows a finding best.
+    """A photo, or a video's frame that shows a finding or a string best.
 
     Attributes:
-        id: Of its picture and of a reviewer's mark on it. It is empty if it has no sighting.
+        ids: All that it has had, with the present one first. Its stored picture has one of them as its name.
         file: The path of its photo or video, relative to the flight.
         digest: The SHA-256 of that file.
+        content: What the file is known by, whatever its name and tags.
         size: Its upright width and height.
         second: Its time in the video.
         place: Of the range finder's target, or else of the camera.
         tower: Its tower's name, or an empty one.
         distance: How many metres it is from that tower.
-        strings: All that it shows.
+        strings: Those that are reported.
+        gallery: Its strings that have a strip, whatever their score or review.
         sightings: Its defects.
-        checked: Whether its boxes can serve as labels.
+        has_missed_defect: Whether a reviewer has seen a defect in it that no one has drawn yet.
+        seen_whole: Whether a reviewer has looked over the picture itself.
         earlier: The flight that it is from, if that is not the latest.
     """
 
-    id: str
+    ids: tuple[str, ...]
     file: str
     digest: str
+    content: str
     size: tuple[int, int]
     second: float | None
     place: Place
     tower: str
     distance: float | None
     strings: list[Box]
+    gallery: list[ShownString]
     sightings: list[Sighting]
-    checked: bool
+    has_missed_defect: bool
+    seen_whole: bool
     earlier: str
+
+    @property
+    def id(self) -> str:
+        """The one by which new actions name it."""
+        return self.ids[0]
+
+    @property
+    def checked(self) -> bool:
+        """Whether its boxes can serve as labels: all its findings are decided, or it has none and was looked over."""
+        if self.has_missed_defect or self.earlier:
+            return False
+        if self.sightings:
+            return all(sighting.review in (CONFIRMED, REJECTED) for sighting in self.sightings)
+        strings = [string for string in self.gallery if string.review != REJECTED]
+        return all(string.is_checked for string in strings) if strings else self.seen_whole
 
 
 class Summary:
@@ -99,9 +108,9 @@ class Summary:
 
     Attributes:
         settings: Of the latest run.
-        decisions: The last one on each finding or picture, by id.
+        log: All that reviewers have said.
         towers: Each tower's tally, by name.
-        views: Every photo, and each frame that shows a finding best.
+        views: Every photo, and each frame that shows a finding or a string best.
         counts: Of `photos`, `videos`, sightings by their review, and those from `earlier` flights.
         skipped: Each file that was not inspected whole, with the reason.
         remarks: Each video that lacks positions, with the reason.
@@ -117,8 +126,9 @@ class Summary:
             store: Of an inspection whose run has started.
         """
         self.settings = store.settings()
-        self.decisions = store.decisions()
-        self._marked_views = store.marked_views()
+        self._store = store
+        self._reviews = Reviews(store)
+        self.log = self._reviews.log
         self._tower_list = self._stored_towers("towers")
 
         self.towers = {tower.name: TowerTally(tower) for tower in self._tower_list.all}
@@ -130,16 +140,15 @@ class Summary:
         self.lists: dict[str, list[str]] = defaultdict(list)
         self.notes = self.settings["notes"] + self.settings.get("run_notes", [])
 
-        decided = store.decided_findings()
-        decided_elsewhere = dict(decided)
+        in_flight = set()
         unfinished = False
         for result in store.results():
-            self._add_file(result, decided.get(result.content, []))
-            decided_elsewhere.pop(result.content, None)
+            self._add_file(result)
+            in_flight.add(result.content)
             unfinished |= result.status == NOT_REACHED
         for tally in self.towers.values():
             tally.unfinished = unfinished
-        self._add_earlier(store, decided_elsewhere)
+        self._add_earlier(in_flight)
 
         no_tower_has_files = not any(tally.files for tally in self.towers.values())
         if self.towers and self.lists["no tower"] and no_tower_has_files:
@@ -154,7 +163,7 @@ class Summary:
         rows = self.settings.get(setting, [])
         return Towers(list(map(Tower._make, rows)), self.settings["radius"])
 
-    def _add_file(self, result: Result, decided: list[Decided]) -> None:
+    def _add_file(self, result: Result) -> None:
         if result.status == THERMAL:
             self.lists["thermal"].append(result.name)
             return
@@ -164,17 +173,19 @@ class Summary:
             self.remarks.append((result.name, result.message))
 
         shots = self._settle(result)
+        gallery = self._reviews.strings(result)
+        shots = _without_rejected(shots, gallery)
         self._count_at_towers(result, shots)
         if result.status in (INSPECTED, PARTLY_INSPECTED):
-            findings = with_reviewed(result.findings, decided)
-            self._add_views(result, shots, findings)
+            sightings = self._reviews.sightings(result)
+            self._add_views(result, shots, sightings, gallery)
             self.counts["videos" if result.is_video else "photos"] += 1
-            self._list_shortcomings(result.name, shots, findings)
+            self._list_shortcomings(result.name, shots, sightings)
 
-    def _list_shortcomings(self, name: str, shots: list[Located], findings: list[Finding]) -> None:
+    def _list_shortcomings(self, name: str, shots: list[Located], sightings: list[Sighting]) -> None:
         """Note whether an inspected file lacks usable strings, a position or a tower."""
         has_string = any(located.shot.strings for located in shots)
-        if not findings and not has_string:
+        if not sightings and not has_string:
             self.lists["no insulator"].append(name)
         elif fault := _best_verdict(shots).fault:
             self.unusable.append((name, fault))
@@ -195,84 +206,84 @@ class Summary:
             verdict = _best_verdict(its_shots) if result.status == INSPECTED else None
             self.towers[tower].add_file(result.name, verdict)
 
-    def _add_earlier(self, store: Store, decided: dict[str, list[Decided]]) -> None:
+    def _add_earlier(self, in_flight: set[str]) -> None:
         """Keep confirmed findings in sight, with their towers, even if the list has since been replaced."""
         former_towers = self._stored_towers("former_towers")
-        for content, decisions in decided.items():
-            standing = standing_decisions(decisions)
-            confirmed = [finding for finding, verdict in standing if verdict == CONFIRMED]
-            last_seen = store.last_seen(content) if confirmed else None
+        for content in self._reviews.contents_with_verdicts():
+            last_seen = None if content in in_flight else self._store.last_seen(content)
             if last_seen is None:
                 continue
             flight, result = last_seen
             shots = self._settle(result)
+            confirmed = [each for each in self._reviews.sightings(result) if each.review in (CONFIRMED, DISPUTED)]
+            if not confirmed:
+                continue
             for i, (shot, tower, _) in enumerate(shots):
                 if not tower:
                     shots[i] = Located(shot, *former_towers.of(shot.place))
-            self._add_views(result, shots, confirmed, earlier=flight)
+            shots = _without_rejected(shots, self._reviews.strings(result))
+            self._add_views(result, shots, confirmed, gallery=[], earlier=flight)
             self.counts["earlier"] += len(confirmed)
         if self.counts["earlier"]:
             self.notes.append(f"Confirmed sightings kept from earlier flights: {self.counts['earlier']}")
 
-    def _add_views(self, result: Result, shots: list[Located], findings: list[Finding], earlier: str = "") -> None:
-        """Add one view for a photo, and for a video one for each frame that shows a finding best."""
-        if not result.is_video:
-            self._add_view(result, shots[0], findings, earlier)
-            return
-        by_second = defaultdict(list)
-        for finding in findings:
-            by_second[finding.second or 0.0].append(finding)
-        shot_seconds = np.array([located.shot.second for located in shots])
-        for second in sorted(by_second):
+    def _add_views(
+        self,
+        result: Result,
+        shots: list[Located],
+        sightings: list[Sighting],
+        gallery: list[ShownString],
+        earlier: str = "",
+    ) -> None:
+        """Add one view for a photo, and for a video one for each frame that shows something best or has a mark."""
+        stored_ids = defaultdict(list)
+        for view_id, second in self._store.views_of(result.content).items():
+            stored_ids[second].append(view_id)
+        sightings_at = defaultdict(list)
+        for sighting in sightings:
+            sightings_at[sighting.finding.second].append(sighting)
+        gallery_at = defaultdict(list)
+        for string in gallery:
+            gallery_at[string.strip.second].append(string)
+
+        seconds: list = [None]
+        if result.is_video:
+            marked = [second for second, ids in stored_ids.items() if not earlier and self.log.value(ids, VERDICT)]
+            seconds = sorted({*sightings_at, *gallery_at, *marked} - {None})  # type: ignore[type-var]
+        shot_seconds = np.array([located.shot.second or 0 for located in shots])
+        for second in seconds:
             # A reviewed finding may be from a run that sampled other frames.
-            nearest = shots[np.abs(shot_seconds - second).argmin()]
-            shot = nearest.shot._replace(second=second)
-            self._add_view(result, nearest._replace(shot=shot), by_second[second], earlier)
+            shot, tower, distance = shots[np.abs(shot_seconds - (second or 0)).argmin()]
+            present_id = result.view(second)
+            ids = tuple(sorted(stored_ids[second], key=lambda view_id: view_id != present_id))
+            strings = _reported_strings(shot, gallery_at[second])
+            view = View(
+                ids=ids,
+                file=result.name,
+                digest=result.digest,
+                content=result.content,
+                size=result.size,
+                second=second,
+                place=shot.place,
+                tower=tower,
+                distance=distance,
+                strings=strings,
+                gallery=gallery_at[second],
+                sightings=_on_strings(sightings_at[second], strings),
+                has_missed_defect=self.log.value(ids, VERDICT) == HAS_MISSED_DEFECT,
+                seen_whole=bool(self.log.value(ids, CHECKED)),
+                earlier=earlier,
+            )
+            self._add_view(view)
 
-    def _add_view(self, result: Result, located: Located, findings: list[Finding], earlier: str) -> None:
-        shot = located.shot
-        sightings = self._sightings(findings, shot.strings)
-        reviews = Counter(sighting.review for sighting in sightings)
-        view_id = ""
-        if findings:
-            view_id = self._marked_views.get((result.content, shot.second), findings[0].view)
-        has_missed_defect = self._verdict(view_id) == HAS_MISSED_DEFECT
-        is_reviewed = bool(findings) and not reviews[UNREVIEWED]
-
-        view = View(
-            id=view_id,
-            file=result.name,
-            digest=result.digest,
-            size=result.size,
-            second=shot.second,
-            place=shot.place,
-            tower=located.tower,
-            distance=located.distance,
-            strings=shot.strings,
-            sightings=sightings,
-            checked=is_reviewed and not has_missed_defect and not earlier,
-            earlier=earlier,
-        )
+    def _add_view(self, view: View) -> None:
         self.views.append(view)
-        self.counts += reviews
-
-        if tally := self.towers.get(located.tower):
-            tally.missed |= has_missed_defect
-            for finding, review, _ in sightings:
-                tally.add_sighting(review, finding.box.score, is_earlier=bool(earlier))
-
-    def _sightings(self, findings: list[Finding], strings: list[Box]) -> list[Sighting]:
-        defects = [finding.box for finding in findings]
-        sightings = []
-        for finding, owner in zip(findings, owners(corners_of(defects), corners_of(strings))):
-            review = self._verdict(finding.id) or UNREVIEWED
-            string = None if owner is None else strings[owner]
-            sightings.append(Sighting(finding, review, string))
-        return sightings
-
-    def _verdict(self, subject_id: str) -> str:
-        decision = self.decisions.get(subject_id)
-        return decision.verdict if decision else ""
+        self.counts.update(sighting.review for sighting in view.sightings)
+        if tally := self.towers.get(view.tower):
+            tally.missed |= view.has_missed_defect
+            for sighting in view.sightings:
+                review = UNREVIEWED if sighting.review == DISPUTED else sighting.review  # both await a person
+                tally.add_sighting(review, sighting.finding.box.score, is_earlier=bool(view.earlier))
 
     def _settle(self, result: Result) -> list[Located]:
         """Apply the latest threshold to a result, which may be stored with a lower one, and tie its shots to towers."""
@@ -298,6 +309,35 @@ class Summary:
             self.remarks.append((result.name, UNSETTLED_ORDER))
             places = [Place(time=place.time) for place in as_written]
         return [shot._replace(place=place) for shot, place in zip(result.shots, places)]
+
+
+def _without_rejected(shots: list[Located], gallery: list[ShownString]) -> list[Located]:
+    """The shots without the strings that reviewers call false, which can clear no tower."""
+    rejected = {string.strip.box.track for string in gallery if string.review == REJECTED}
+    if not rejected:
+        return shots
+    kept = []
+    for located in shots:
+        strings = [string for string in located.shot.strings if string.track not in rejected]
+        kept.append(located._replace(shot=located.shot._replace(strings=strings)))
+    return kept
+
+
+def _reported_strings(shot: Shot, gallery: list[ShownString]) -> list[Box]:
+    """A view's strings as reviewers left them. In a video, it also shows some whose strips are from other frames."""
+    strings = [string.strip.box for string in gallery if string.is_reported]
+    tracks_with_strips = {string.strip.box.track for string in gallery}
+    return strings + [string for string in shot.strings if string.track not in tracks_with_strips]
+
+
+def _on_strings(sightings: list[Sighting], strings: list[Box]) -> list[Sighting]:
+    if not sightings:
+        return []
+    defects = [sighting.finding.box for sighting in sightings]
+    tied = []
+    for sighting, owner in zip(sightings, owners(corners_of(defects), corners_of(strings))):
+        tied.append(sighting._replace(string=None if owner is None else strings[owner]))
+    return tied
 
 
 def _best_verdict(shots: list[Located]) -> Verdict:

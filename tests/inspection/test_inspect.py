@@ -139,12 +139,12 @@ def test_only_what_changed_is_done_again(flight, network):
     assert works(defects=["broken"]) == (2, True)
     shutil.rmtree("out/report-pictures")
     assert works() == (4, False)
-    assert len(list(Path("out/report-pictures").iterdir())) == 6
+    assert len(list(Path("out/report-pictures").iterdir())) == 3 + 4 + 2  # photos, findings and strings
     photo(flight / "100MEDIA/DJI_0001.JPG", shapes=())
     assert works() == (2, True)
     (flight / "101MEDIA/DJI_0001.JPG").unlink()
     assert works() == (0, False)
-    assert not list(Path("out/report-pictures").iterdir())
+    assert len(list(Path("out/report-pictures").iterdir())) == 2
     Path("insulator-n.pt").write_bytes(b"retrained")
     assert works() == (0, True)
 
@@ -165,7 +165,8 @@ def test_a_full_disk_loses_no_finished_photo(flight, network, monkeypatch):
     assert inspect(flight, "out").findings == inspect(flight, "fresh").findings
 
 
-def test_a_folder_in_use_or_from_a_newer_release_is_refused(flight):
+def test_a_folder_in_use_or_from_a_newer_release_is_refused(flight, monkeypatch):
+    monkeypatch.setattr(store, "WAIT_SECONDS", 0.1)
     with store.open_store(Path("out"), create=True), pytest.raises(InputError, match="Another command"):
         inspect(flight, "out")
     sqlite3.connect("out/inspection.sqlite").execute("PRAGMA user_version = 99").connection.close()
@@ -226,4 +227,4 @@ def test_a_folder_stored_in_format_1_opens_whole():
         ("", "b.mp4", 0, "unreviewed"),
     ]
     assert (result.skipped[0][0], result.towers_without_photo) == ("c.jpg", ["T2"])
-    assert len(list(Path("out/report-pictures").iterdir())) == 6
+    assert len(list(Path("out/report-pictures").iterdir())) == 2 + 4 + 1  # the strip is cut from the stored photo

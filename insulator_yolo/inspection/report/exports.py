@@ -6,13 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, starmap
 from typing import TextIO
 
-from insulator_yolo.inspection.records import REJECTED, Box
-from insulator_yolo.inspection.summary import Sighting, Summary, View
+from insulator_yolo.inspection.decisions.log import CLASS, NOTE, VERDICT, Log
+from insulator_yolo.inspection.decisions.reviewed import Sighting
+from insulator_yolo.inspection.records import REJECTED, Action, Box
+from insulator_yolo.inspection.summary import Summary, View
 
 FINDING_COLUMNS = (
     *("id", "tower", "class", "score", "review", "file", "second", "frames_seen", "string"),
     *("left", "top", "right", "bottom", "latitude", "longitude", "position_of", "tower_distance_m", "time", "heading"),
-    "earlier_flight",
+    *("earlier_flight", "added_by", "reviewers", "reviewed_at", "note"),
 )
 TOWER_COLUMNS = ("tower", "status", "photos", "usable_photos", "most_strings", "reason")
 BYTE_ORDER_MARK = "\ufeff"  # by which a spreadsheet knows UTF-8
@@ -34,7 +36,7 @@ def finding_rows(summary: Summary) -> Iterator[dict]:
     last_rank = len(ranks)
     for view in sorted(summary.views, key=lambda view: ranks.get(view.tower, last_rank)):
         for sighting in view.sightings:
-            yield _finding_row(view, sighting)
+            yield _finding_row(view, sighting) | _review_columns(sighting, summary.log)
 
 
 def tower_rows(summary: Summary) -> Iterator[dict]:
@@ -88,7 +90,7 @@ def write_geojson(summary: Summary, file: TextIO) -> None:
 
 
 def write_coco(summary: Summary, file: TextIO) -> None:
-    """Write every view as a COCO image, with its strings and the sightings that are not rejected.
+    """Write every photo, and each frame with a sighting or mark, as a COCO image with all that is not rejected.
 
     Args:
         summary: The inspection.
@@ -98,16 +100,17 @@ def write_coco(summary: Summary, file: TextIO) -> None:
     info |= {name: summary.settings.get(name) for name in COCO_SETTINGS}
     category_ids = _coco_category_ids(summary)
     categories = [{"id": category_id, "name": name} for name, category_id in category_ids.items()]
+    views = [view for view in summary.views if view.second is None or view.sightings or view.has_missed_defect]
     _write_json(
         file,
         {"info": info, "categories": categories},
-        images=starmap(_coco_image, enumerate(summary.views, 1)),
-        annotations=_coco_annotations(summary.views, category_ids),
+        images=starmap(_coco_image, enumerate(views, 1)),
+        annotations=_coco_annotations(views, category_ids),
     )
 
 
 def _finding_row(view: View, sighting: Sighting) -> dict:
-    finding, review, string = sighting
+    finding, review, string, *_ = sighting
     left, top, right, bottom = finding.box.corners
     return {
         "id": finding.id,
@@ -131,6 +134,21 @@ def _finding_row(view: View, sighting: Sighting) -> dict:
         "heading": view.place.heading,
         "earlier_flight": view.earlier,
     }
+
+
+def _review_columns(sighting: Sighting, log: Log) -> dict:
+    """Who said what of a finding, and when. Where reviewers differ, each one's word is there."""
+    words = log.standing(sighting.ids, VERDICT) + log.standing(sighting.ids, CLASS)
+    return {
+        "added_by": sighting.added_by,
+        "reviewers": _signed([word for word in words if word.author]),
+        "reviewed_at": max((word.time for word in words), default=""),
+        "note": _signed(log.standing(sighting.ids, NOTE)),
+    }
+
+
+def _signed(words: list[Action]) -> str:
+    return "; ".join(f"{word.author}: {word.value}" for word in words)
 
 
 def _write_table(file: TextIO, columns: Sequence[str], rows: Iterable[dict]) -> None:
@@ -182,6 +200,7 @@ def _coco_image(image_id: int, view: View) -> dict:
         **view.place._asdict(),
         "sha256": view.digest,
         "checked": view.checked,
+        "missed_defect": view.has_missed_defect,
         "earlier": bool(view.earlier),
     }
 
@@ -206,14 +225,21 @@ def _coco_annotations(views: list[View], category_ids: dict[str, int]) -> Iterat
 
     for image_id, view in enumerate(views, 1):
         ids_by_track = {}
+        drawn_by = {string.strip.box.track: string.added_by for string in view.gallery}
         for box in view.strings:
             entry = annotation(image_id, box)
+            if added_by := drawn_by.get(box.track):
+                entry["added_by"] = added_by
             ids_by_track[box.track] = entry["id"]
             yield entry
-        for finding, review, string in view.sightings:
-            if review != REJECTED:
-                string_id = ids_by_track[string.track] if string else None
-                yield annotation(image_id, finding.box) | {"finding": finding.id, "review": review, "string": string_id}
+        for finding, review, string, _, _, added_by in view.sightings:
+            if review == REJECTED:
+                continue
+            entry = annotation(image_id, finding.box)
+            entry |= {"finding": finding.id, "review": review, "string": ids_by_track[string.track] if string else None}
+            if added_by:
+                entry["added_by"] = added_by
+            yield entry
 
 
 def _write_json(file: TextIO, start: dict, **long_lists: Iterable[dict]) -> None:

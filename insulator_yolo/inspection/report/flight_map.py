@@ -11,7 +11,7 @@ METRES_PER_DEGREE = 111_195
 # In the map's pixels.
 MAP_SIZE = np.array([1000, 420])
 MAP_MARGIN = 45
-MAX_SCALE_BAR = 300
+DECIMALS = 3  # since the map zooms
 
 # In metres.
 MIN_TOWER_REACH = 600  # how far beyond the flight a tower may stand and be shown
@@ -24,16 +24,12 @@ class FlightMap(NamedTuple):
     Attributes:
         size: Its width and height in pixels.
         pixels: The x and y of each position that is on it, by latitude and longitude.
-        dots: An SVG path with a dot for each picture.
-        bar: The length of the scale bar in pixels.
-        metres: The distance that the bar stands for.
+        pixels_per_metre: Its scale.
     """
 
-    size: np.ndarray
-    pixels: dict[tuple, list[int]]
-    dots: str
-    bar: int
-    metres: float
+    size: list[int]
+    pixels: dict[tuple, list[float]]
+    pixels_per_metre: float
 
 
 def lay_out(pictures: set[tuple], towers: set[tuple]) -> FlightMap | None:
@@ -62,12 +58,8 @@ def lay_out(pictures: set[tuple], towers: set[tuple]) -> FlightMap | None:
     extent = np.maximum(high - low, MIN_EXTENT)
     pixels_per_metre = ((MAP_SIZE - 2 * MAP_MARGIN) / extent).min()
     points = (shown - (low + high) / 2) * pixels_per_metre + MAP_SIZE / 2
-    pixels = dict(zip(compress(positions, is_shown), points.round().astype(int).tolist()))
-
-    picture_pixels = {tuple(pixels[position]) for position in pictures}
-    dots = "".join(f"M{x} {y}h0" for x, y in sorted(picture_pixels))
-    bar_metres = 10 ** math.floor(math.log10(MAX_SCALE_BAR / pixels_per_metre))
-    return FlightMap(MAP_SIZE, pixels, dots, bar=round(bar_metres * pixels_per_metre), metres=bar_metres)
+    pixels = dict(zip(compress(positions, is_shown), points.round(DECIMALS).tolist()))
+    return FlightMap(MAP_SIZE.tolist(), pixels, float(pixels_per_metre))
 
 
 def _flattened(positions: np.ndarray, is_flown: np.ndarray) -> np.ndarray:

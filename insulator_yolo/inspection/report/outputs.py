@@ -1,25 +1,27 @@
 """Writing an inspection folder from its database."""
 
-import re
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from insulator_yolo.errors import InputError
 from insulator_yolo.files.atomic import replacing
 from insulator_yolo.inspection.report import exports
 from insulator_yolo.inspection.report.page import write_report
-from insulator_yolo.inspection.store import COCO, CSV, GEOJSON, PICTURES, REPORT, TOWER_STATUS, Store
+from insulator_yolo.inspection.report.pictures import write_pictures
+from insulator_yolo.inspection.store import COCO, CSV, GEOJSON, REPORT, TOWER_STATUS, Store
 from insulator_yolo.inspection.summary import Summary
 
 WRITERS = {
     COCO: exports.write_coco,
     GEOJSON: exports.write_geojson,
-    REPORT: write_report,
     TOWER_STATUS: exports.write_tower_status,
     CSV: exports.write_csv,
 }
-PICTURE_NAME = re.compile(r"[0-9a-f]{16}\.jpg")
+
+
+class LockedOutputs(InputError):
+    """Some outputs are open in another program. The others were written."""
 
 
 @dataclass
@@ -63,12 +65,13 @@ def write_outputs(store: Store) -> Inspection:
         What the outputs say.
 
     Raises:
-        InputError: If another program holds one of the files, as Excel does on Windows. The others are still written.
+        LockedOutputs: If another program holds one of the files, as Excel does on Windows. The rest are written.
     """
     summary = Summary(store)
-    _write_pictures(store, summary)
+    pictures = write_pictures(store, summary)
+    writers: dict = {REPORT: partial(write_report, pictures=pictures), **WRITERS}
     locked = []
-    for name, write in WRITERS.items():
+    for name, write in writers.items():
         try:
             with (
                 replacing(store.folder / name) as draft,
@@ -78,7 +81,7 @@ def write_outputs(store: Store) -> Inspection:
         except PermissionError:
             locked.append(name)
     if locked:
-        raise InputError(
+        raise LockedOutputs(
             f"{store.folder}: {' and '.join(locked)} could not be replaced. If it is open in Excel or another program, "
             "close it and run the same command again. Every result and decision is stored, so no work is lost"
         )
@@ -97,20 +100,3 @@ def write_outputs(store: Store) -> Inspection:
         towers=list(exports.tower_rows(summary)),
         unusable=summary.unusable,
     )
-
-
-def _write_pictures(store: Store, summary: Summary) -> None:
-    """Leave just those that the report shows. The database keeps the others, in case they are wanted again."""
-    folder = store.folder / PICTURES
-    folder.mkdir(exist_ok=True)
-    present = {file.stem for file in folder.iterdir() if PICTURE_NAME.fullmatch(file.name)}
-    wanted = set()
-    for view in summary.views:
-        for sighting in view.sightings:
-            wanted |= {view.id, sighting.finding.id}
-    for name in wanted - present:
-        with replacing(folder / f"{name}.jpg") as draft:
-            draft.write_bytes(store.picture(name))
-    for name in present - wanted:
-        with suppress(PermissionError):  # it is open in a viewer, and goes next time
-            (folder / f"{name}.jpg").unlink()

@@ -1,51 +1,77 @@
-"""The HTML report. It is one file beside its folder of pictures, and needs no network."""
+"""The HTML report. It is one file beside its folder of pictures, needs no network, and is also what the server serves.
 
+Its data is what the model found and the log of what people said. The script applies the one to the other, so a page is
+right for any later log too. `desk/script/types.d.ts` describes the data.
+"""
+
+from base64 import b64encode
+from collections.abc import Container
 from pathlib import Path
 from typing import TextIO
 
 import jinja2
-import numpy as np
 
+from insulator_yolo.datasets.classes.strings_and_defects import usual_role
+from insulator_yolo.inspection.decisions.reviewed import ShownString, Sighting
 from insulator_yolo.inspection.records import Box
 from insulator_yolo.inspection.report.flight_map import lay_out
-from insulator_yolo.inspection.search.frame import crop_region
-from insulator_yolo.inspection.search.geometry import sides
+from insulator_yolo.inspection.report.pictures import crop_of
+from insulator_yolo.inspection.search.quality import judge
 from insulator_yolo.inspection.store import PICTURES
-from insulator_yolo.inspection.summary import Sighting, Summary, View
+from insulator_yolo.inspection.summary import Summary, View
 from insulator_yolo.inspection.tower_status import MISSED_DEFECT, TowerTally
+from insulator_yolo.runtime.turned import TurnedBox
 
-TEMPLATES = Path(__file__).with_name("templates")
+DESK = Path(__file__).with_name("desk")
+SCRIPT = DESK / "script"
 
 
-def write_report(summary: Summary, file: TextIO) -> None:
-    """Write the page, with the data that its script shows.
+def write_report(summary: Summary, file: TextIO, pictures: Container[str]) -> None:
+    """Write the page, with its script and the data that the script shows.
 
     Args:
         summary: The inspection.
         file: Open for text.
+        pictures: The names of those in the folder beside it.
     """
+    settings = summary.settings
     tallies = summary.towers.values()
     flight_map = lay_out(
         pictures={view.place.position for view in summary.views if view.place.source},
         towers={tally.tower.position for tally in tallies},
     )
     pixels = flight_map.pixels if flight_map else {}
-    decisions = {}
-    for decision in summary.decisions.values():
-        decisions[decision.id] = {"verdict": decision.verdict, "time": decision.time}
+    classes = list(settings["classes"].values())
+    string_classes = settings.get("string_classes") or [name for name in classes if usual_role(name) == "string"]
     data = {
         "folder": PICTURES,
-        "store": summary.settings["id"],
-        "decisions": decisions,
-        "towers": [_tower_data(tally, pixels) for tally in tallies],
+        "store": settings["id"],
+        "run": settings.get("run", ""),
+        "flight": settings["flight"],
+        "conf": settings["conf"],
+        "stringClasses": string_classes or ["insulator"],
+        "defectClasses": [name for name in classes if name not in string_classes],
         "missedDefect": MISSED_DEFECT,
-        "views": [_view_data(view, pixels) for view in summary.views if view.sightings],
+        "map": flight_map and {"size": flight_map.size, "pixelsPerMetre": flight_map.pixels_per_metre},
+        "towers": [_tower_data(tally, pixels) for tally in tallies],
+        "views": [_view_data(view, pixels, pictures) for view in summary.views],
+        "actions": [action._asdict() for action in summary.log.actions],
     }
 
-    environment = jinja2.Environment(loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True)
+    environment = jinja2.Environment(loader=jinja2.FileSystemLoader(DESK), autoescape=True)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     template = environment.get_template("report.html")
-    file.writelines(template.generate(summary=summary, data=data, chart=flight_map))
+    file.writelines(template.generate(summary=summary, data=data, modules={"imports": _modules()}))
+
+
+def _modules() -> dict[str, str]:
+    """An import map that holds the script's modules, since a browser imports no file into a page from a folder."""
+    addresses = {}
+    for file in sorted(SCRIPT.rglob("*.js")):
+        name = f"desk/{file.relative_to(SCRIPT).as_posix()}"
+        source = file.read_bytes() + f"//# sourceURL={name}".encode()
+        addresses[name] = f"data:text/javascript;base64,{b64encode(source).decode()}"
+    return addresses
 
 
 def _tower_data(tally: TowerTally, pixels: dict) -> dict:
@@ -60,10 +86,10 @@ def _tower_data(tally: TowerTally, pixels: dict) -> dict:
     }
 
 
-def _view_data(view: View, pixels: dict) -> dict:
-    whole = np.array([0, 0, *view.size])
+def _view_data(view: View, pixels: dict, pictures: Container[str]) -> dict:
     return {
-        "id": view.id,
+        "ids": view.ids,
+        "picture": next((name for name in view.ids if name in pictures), None),
         "file": view.file,
         "earlier": view.earlier,
         "second": view.second,
@@ -72,27 +98,47 @@ def _view_data(view: View, pixels: dict) -> dict:
         "distance": view.distance,
         "place": view.place._asdict(),
         "at": pixels.get(view.place.position),
-        "strings": [_in_percent(string, whole) for string in view.strings],
-        "findings": [_sighting_data(sighting, whole) for sighting in view.sightings],
+        "strings": [_string_data(string, pictures) for string in view.gallery],
+        "findings": [_sighting_data(sighting, view, pictures) for sighting in view.sightings],
     }
 
 
-def _sighting_data(sighting: Sighting, whole: np.ndarray) -> dict:
+def _sighting_data(sighting: Sighting, view: View, pictures: Container[str]) -> dict:
     finding = sighting.finding
-    crop = crop_region(np.array(finding.box.corners), sides(whole))
-    return {
-        "id": finding.id,
-        "name": finding.box.name,
-        "score": finding.box.score,
-        "seen": finding.seen,
-        "onString": sighting.string is not None,
-        "box": _in_percent(finding.box, whole),
-        "close": _in_percent(finding.box, crop),
+    data = _item_data(finding.id, sighting, finding.box, crop_of(sighting, view), pictures)
+    return data | {"seen": finding.seen, "onString": sighting.string is not None}
+
+
+def _string_data(string: ShownString, pictures: Container[str]) -> dict:
+    strip = string.strip
+    data = _item_data(strip.id, string, strip.box, strip.region, pictures)
+    if strip.hints:
+        data["hints"] = [{"name": hint.name, "corners": hint.corners, "score": hint.score} for hint in strip.hints]
+    if string.found.turned:
+        data["axis"] = _rounded(string.found.turned)
+    if judge([string.found]).usable_strings:
+        data["usable"] = True
+    return data
+
+
+def _item_data(
+    item_id: str, item: Sighting | ShownString, box: Box, region: TurnedBox, pictures: Container[str]
+) -> dict:
+    """What findings and strings have in common. A large flight has many, so what is usual is left out."""
+    data: dict = {
+        "ids": sorted(item.ids, key=lambda other: other != item_id),
+        "name": item.found.name,
+        "corners": item.found.corners,
+        "score": item.found.score,
+        "region": _rounded(region),
     }
+    if item.picture != item_id or item_id not in pictures:
+        data["picture"] = item.picture if item.picture in pictures else None
+    if box.corners != item.found.corners:
+        data["pictured"] = box.corners
+    return data
 
 
-def _in_percent(box: Box, region: np.ndarray) -> list[float]:
-    """A box's left, top, width and height, in percent of a region."""
-    offsets = box.corners - np.tile(region[:2], 2)
-    left, top, right, bottom = 100 * offsets / np.tile(sides(region), 2)
-    return [round(float(value), 2) for value in (left, top, right - left, bottom - top)]
+def _rounded(box: TurnedBox) -> list[float]:
+    *lengths, angle = map(float, box)
+    return [*(round(length, 1) for length in lengths), round(angle, 4)]

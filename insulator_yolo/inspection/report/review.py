@@ -1,29 +1,26 @@
-"""Applying the decisions that a person saved from the report."""
+"""Applying the decisions that people saved from the report."""
 
-import json
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from pathlib import Path
 
 from insulator_yolo.errors import InputError
 from insulator_yolo.files.text import read_text
-from insulator_yolo.inspection.records import CONFIRMED, HAS_MISSED_DEFECT, REJECTED
+from insulator_yolo.inspection.decisions.reading import parse_actions, with_known_subjects
+from insulator_yolo.inspection.records import Action
+from insulator_yolo.inspection.report.originals import point_at
 from insulator_yolo.inspection.report.outputs import Inspection, write_outputs
-from insulator_yolo.inspection.store import Decision, Store, open_store
-
-FORMAT = 1
-
-# What may be said of each. An empty verdict takes a decision back.
-FINDING_VERDICTS = {CONFIRMED, REJECTED, ""}
-VIEW_VERDICTS = {HAS_MISSED_DEFECT, ""}
+from insulator_yolo.inspection.store import open_inspected
 
 
-def review(folder: str | Path, decisions: str | Path | Sequence[str | Path]) -> Inspection:
+def review(
+    folder: str | Path, decisions: str | Path | Sequence[str | Path], *, flight: str | Path | None = None
+) -> Inspection:
     """Store decisions in an inspection folder, and write its outputs again. It needs neither photos nor model.
 
     Args:
         folder: The `out` of an earlier `inspect`.
-        decisions: A file that the report saved, or several. Of two decisions on one finding, the later holds.
+        decisions: A file that the report saved, or several. They come to the same in any order.
+        flight: Where the flight is now, if it has moved.
 
     Returns:
         The inspection as it now stands.
@@ -32,55 +29,28 @@ def review(folder: str | Path, decisions: str | Path | Sequence[str | Path]) -> 
         InputError: If the folder is not an inspection's, or a file is not one of decisions on it. Nothing is stored.
     """
     files = [decisions] if isinstance(decisions, str | Path) else decisions
-    with open_store(Path(folder), create=False) as store:
-        if not store.settings():
-            raise InputError(f"{folder}: its inspection never started. Run `insulator-yolo inspect` again")
+    with open_inspected(Path(folder), exclusive=True) as store:
         accepted = []
         notes = []
         for file in map(Path, files):
             saved = _read_decisions(file)
-            known = [decision for decision in saved if _has_known_subject(store, decision)]
+            known = with_known_subjects(store, saved)
             if saved and not known:
                 raise InputError(f"{file}: its decisions are about another inspection than {folder}")
             if unknown_count := len(saved) - len(known):
                 notes.append(f"{file}: {unknown_count} decisions are about findings that {folder} never had")
             accepted += known
-        store.decide(accepted)
+        if flight:
+            point_at(store, Path(flight))
+        store.add_actions(accepted)
         inspection = write_outputs(store)
     inspection.notes += notes
     return inspection
 
 
-def _has_known_subject(store: Store, decision: Decision) -> bool:
-    if decision.verdict in FINDING_VERDICTS and store.has_finding(decision.id):
-        return True
-    return decision.verdict in VIEW_VERDICTS and store.has_view(decision.id)
-
-
-def _read_decisions(file: Path) -> list[Decision]:
+def _read_decisions(file: Path) -> list[Action]:
     text = read_text(file)
     try:
-        return _parse_decisions(text)
-    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
-        reason = f"{error} is missing" if isinstance(error, KeyError) else error
-        raise InputError(f"{file}: not a file of decisions as the report saves it: {reason}") from error
-
-
-def _parse_decisions(text: str) -> list[Decision]:
-    content = json.loads(text)
-    if content["format"] > FORMAT:
-        raise ValueError("it is from a newer insulator-yolo")
-    decisions = []
-    for subject_id, entry in content["decisions"].items():
-        verdict = entry["verdict"].strip().lower()
-        time = _in_utc(entry["time"])
-        if verdict not in FINDING_VERDICTS and verdict not in VIEW_VERDICTS:
-            raise ValueError(f"the verdict '{verdict}' is not {CONFIRMED}, {REJECTED} or {HAS_MISSED_DEFECT}")
-        decisions.append(Decision(subject_id, verdict, time))
-    return decisions
-
-
-def _in_utc(time: str) -> str:
-    """An ISO time as JavaScript writes it, so that times compare as text."""
-    moment = datetime.fromisoformat(time).astimezone(UTC)
-    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        return parse_actions(text)
+    except InputError as error:
+        raise InputError(f"{file}: not a file of decisions as the report saves it: {error}") from error

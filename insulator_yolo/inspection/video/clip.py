@@ -18,6 +18,8 @@ CONTAINERS = "mov,matroska,avi,mpegts,mpeg,asf,flv,mxf"
 TEXT_CODECS = {"mov_text", "subrip", "srt", "text", "ass", "ssa", "webvtt"}
 MOV_TEXT_PREFIX = 2  # bytes that give the length of the text
 
+SEEK_MARGIN = 2  # seconds. A container with no index may land after the place that is asked for.
+
 # Seconds by which a whole video may end before the length that its file states.
 MAX_SHORTFALL = 1.5
 MAX_SHORTFALL_WITH_FRAMES_MISSING = 0.5
@@ -122,6 +124,27 @@ class Clip:
                 raise av.InvalidDataError(0, "the file is cut short")
         except av.FFmpegError as error:
             self.damage = f"it could be read only to {second:.1f} s of {self.seconds:.1f} s ({error.strerror})"
+
+    def frame_at(self, second: float) -> av.VideoFrame:
+        """Decode one frame, from the key frame before it.
+
+        Args:
+            second: Its time, as `frames` gave it.
+
+        Returns:
+            The first frame that is no earlier.
+
+        Raises:
+            InputError: If the video ends or is damaged before it.
+        """
+        earlier = max(second - SEEK_MARGIN, 0)
+        with suppress(av.FFmpegError):
+            if earlier:
+                self._container.seek(int((self.start + earlier) * av.time_base))
+            for frame_second, frame in self.frames(every=True):
+                if frame_second >= second:
+                    return frame
+        raise InputError(f"it has no frame at {second} s")
 
     def _subtitle(self, packet: av.Packet, track: av.stream.Stream) -> Subtitle | None:
         content = bytes(packet)

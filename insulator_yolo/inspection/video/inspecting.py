@@ -9,6 +9,7 @@ from PIL import Image
 
 from insulator_yolo.errors import InputError
 from insulator_yolo.files.digests import short_hash
+from insulator_yolo.inspection.gallery import BestStrips
 from insulator_yolo.inspection.inputs.flight import FlightFile
 from insulator_yolo.inspection.inputs.thermal import named_thermal
 from insulator_yolo.inspection.records import PARTLY_INSPECTED, THERMAL, Box, Result, Shot
@@ -57,16 +58,19 @@ def inspect_video(
         telemetry = parse_subtitles(contents.subtitles, "its subtitle track")
 
     tracker = Tracker(result, rate, trusted_score=min(conf, CONFIDENT_SCORE))
+    best_strips = BestStrips(result, conf)
     with closing(Clip(file.path)) as clip:
         samples = ((second, Image.fromarray(upright(frame))) for second, frame in _sample(clip, rate))
         for second, frame, strings, defects in map_frames(partial(_search, finder), samples):
             result.size = tuple(frame.size.tolist())
             strings, defects = tracker.see(second, frame, strings, defects)
+            best_strips.see(second, frame, strings, defects)
             result.shots.append(Shot(second, telemetry.at(second), strings, defects))
             report_share(min(second / (clip.seconds or 1), 1))
     if not result.shots:
         raise InputError(clip.damage or "it has no frames")
     tracker.finish()
+    best_strips.finish()
     result.drop_below(conf)
 
     problems = [clip.damage, _missing_positions(result.shots, telemetry)]

@@ -59,7 +59,12 @@ def test_a_second_flight_keeps_the_first_ones_confirmed_findings_and_marks_them(
     photo("autumn/DJI_0001.JPG", (46.85, -91.99), [DEFECTIVE[0], (BROKEN, (400, 310, 460, 370))])
     result = inspect("autumn", "out")
     old, new = result.findings
-    assert old == kept | {"review": "confirmed", "earlier_flight": old["earlier_flight"]}
+    changed = {
+        "review": "confirmed",
+        "reviewed_at": "2027-01-01T00:00:00.000Z",
+        "earlier_flight": old["earlier_flight"],
+    }
+    assert old == kept | changed
     assert old["earlier_flight"].startswith("spring, inspected 20")
     assert (new["review"], new["earlier_flight"], result.photos) == ("unreviewed", "", 1)
     assert (result.towers[0]["status"], result.towers[0]["photos"]) == ("findings", 0)
@@ -70,7 +75,7 @@ def test_a_second_flight_keeps_the_first_ones_confirmed_findings_and_marks_them(
         (False, True),
     ]
     pictures = {file.stem for file in Path("out/report-pictures").iterdir()}
-    assert (len(pictures), kept["id"] in pictures, dropped["id"] in pictures) == (4, True, False)
+    assert (len(pictures), kept["id"] in pictures, dropped["id"] in pictures) == (5, True, False)
 
     Path("towers.csv").write_text("tower,lat,lon\nT9,46.85,-91.99")
     assert [row["tower"] for row in inspect("autumn", "out", towers="towers.csv").findings] == ["T9", "T1"]

@@ -1,0 +1,1 @@
+"""What reviewers say, and what it comes to."""

@@ -1,0 +1,122 @@
+// The things that a reviewer can do. Each is one step.
+
+import { toast } from "desk/dom.js";
+import { data, findingsIn, hasMissedDefect, log, nameOf, stringsIn, titleOf } from "desk/inspection.js";
+import { act, asName, newId, ownWord } from "desk/reviewer.js";
+
+let lastClass = data.defectClasses[0] ?? "defect";
+
+/** @type {(item: Item) => string} */
+const about = (item) => `${nameOf(item)} in ${titleOf(item.view)}`;
+
+/**
+ * Gives the reviewer's own verdict. If a colleague's differs, the item is disputed.
+ * @param {Item} item
+ * @param {"confirmed" | "rejected" | null} verdict
+ * @param {() => void} [then]
+ */
+export function decide(item, verdict, then) {
+  act(`${verdict ?? "cleared"} ${about(item)}`, [{ subject: item, field: "verdict", value: verdict }], then);
+}
+
+/**
+ * Ends a dispute. A finding that is confirmed takes the reviewer's own class, or else the one that is shown.
+ * @param {Item} item
+ * @param {"confirmed" | "rejected"} verdict
+ */
+export function settle(item, verdict) {
+  /** @type {Change[]} */
+  const changes = [{ subject: item, field: "verdict", value: verdict, settles: true }];
+  if (log.standing(item, "class").length > 1) {
+    changes.push({ subject: item, field: "class", value: settledClass(item), settles: true });
+  }
+  act(`settled ${about(item)}`, changes);
+}
+
+/** @type {(item: Item) => string} */
+export const settledClass = (item) => ownWord(item, "class")?.value ?? nameOf(item);
+
+/**
+ * @param {Item} finding
+ * @param {string} text A class of the model's, or a new one.
+ */
+export function rename(finding, text) {
+  const name = asName(text);
+  if (!name || name === nameOf(finding)) return;
+  if (data.stringClasses.includes(name)) {
+    toast(`"${name}" is the class of whole strings. Draw a string instead.`);
+    return;
+  }
+  lastClass = name;
+  act(`changed the class of ${about(finding)}`, edit(finding, "class", name));
+}
+
+/**
+ * @param {Item} item
+ * @param {Corners} corners
+ */
+export function move(item, corners) {
+  act(`moved ${about(item)}`, edit(item, "box", corners));
+}
+
+/**
+ * @param {Item} finding
+ * @param {string} text
+ */
+export function annotate(finding, text) {
+  act(`note on ${about(finding)}`, [{ subject: finding, field: "note", value: text.toWellFormed().trim() || null }]);
+}
+
+/**
+ * Adds what the model missed. A defect clears its picture's to-do.
+ * @param {View} view
+ * @param {Kind} kind
+ * @param {Corners} corners
+ * @param {(id: string) => void} then
+ * @param {string} name By default, the class that was last given.
+ */
+export function draw(view, kind, corners, then, name = kind === "finding" ? lastClass : data.stringClasses[0]) {
+  const subject = { ids: [newId()] };
+  const beside = (kind === "finding" ? findingsIn(view) : stringsIn(view)).flatMap((item) => item.ids);
+  /** @type {Change[]} */
+  const changes = [
+    { subject, field: "drawn", value: { kind, view: view.ids[0], name, corners, beside } },
+    { subject, field: "verdict", value: "confirmed" },
+  ];
+  if (kind === "finding") changes.push({ subject: view, field: "verdict", value: null, settles: true });
+  act(`drew ${name} in ${titleOf(view)}`, changes, () => then(subject.ids[0]));
+}
+
+/**
+ * Marks a picture as having a defect that is still to be drawn, or clears that mark.
+ * @param {View} view
+ */
+export function toggleMissed(view) {
+  const isMarked = hasMissedDefect(view);
+  const change = { subject: view, field: "verdict", value: isMarked ? null : "incomplete", settles: isMarked };
+  act(`${isMarked ? "cleared" : "marked"} a missed defect in ${titleOf(view)}`, [change]);
+}
+
+/**
+ * Records that the reviewer has looked some strings or whole pictures over.
+ * @param {Subject[]} subjects
+ * @param {true | null} value Null takes that back.
+ * @param {() => void} [then]
+ */
+export function check(subjects, value, then) {
+  const changes = subjects.map((subject) => ({ subject, field: "checked", value }));
+  act(`${value ? "checked" : "unchecked"} ${subjects.length} pictures`, changes, then);
+}
+
+/**
+ * Correcting an item that no one has judged also confirms it.
+ * @param {Item} item
+ * @param {string} field
+ * @param {unknown} value
+ * @returns {Change[]}
+ */
+function edit(item, field, value) {
+  const change = { subject: item, field, value };
+  if (log.standing(item, "verdict").length) return [change];
+  return [change, { subject: item, field: "verdict", value: "confirmed" }];
+}
