@@ -87,7 +87,7 @@ def add_subjects(database: sqlite3.Connection, result: Result) -> None:
         database: In the current format.
         result: Of a file that has a `content`.
     """
-    seconds = {item.second for item in (*result.findings, *result.strips)}
+    seconds = {finding.second for finding in result.findings} | {strip.second for strip in result.strips}
     if not result.is_video:
         seconds.add(None)
     for second in seconds:

@@ -55,7 +55,7 @@ class Log:
         Returns:
             The actions, earliest first.
         """
-        actions = []
+        actions: list[Action] = []
         for subject in ids:
             actions += self._by_subject.get(subject, ())
         return sorted(actions, key=_order)
@@ -73,7 +73,7 @@ class Log:
         last_words = {action.author: action for action in self.about(ids) if action.field == field}
         if not last_words:
             return []
-        overruled = set()
+        overruled: set[str] = set()
         for word in last_words.values():
             overruled.update(word.overrules)
         words = [word for word in last_words.values() if word.value is not None and word.id not in overruled]

@@ -31,7 +31,8 @@ class Twins[Item: (Finding, Strip)]:
     @property
     def members(self) -> list[Item]:
         """The fresh one, then the others."""
-        return [self.fresh, *self.others] if self.fresh else self.others
+        fresh = [self.fresh] if self.fresh else []
+        return fresh + self.others
 
     @property
     def ids(self) -> tuple[str, ...]:

@@ -59,7 +59,7 @@ def write_pictures(store: Store, summary: Summary) -> set[str]:
     """
     stored = store.picture_names()
     flight = store.flight()
-    wanted = set()
+    wanted: set[str] = set()
     renewed = set()
     for view in summary.views:
         cuts = list(_cuts(view))

@@ -1,9 +1,11 @@
 // Getting actions into the folder: through the server if there is one, or else through a file.
 // Until they are there, the browser keeps each step under a key of its own, so that two tabs cannot undo each other.
 
-import { html } from "desk/dom.js";
+import { html, toast } from "desk/dom.js";
 import { addActions, announce, data, isServed, log } from "desk/inspection.js";
 import { keep, keysFrom, recall } from "desk/memory.js";
+
+export const HOW_TO_APPLY = "To get its decisions into the folder, run: insulator-yolo review DIR decisions.json";
 
 const FORMAT = 2;
 const POLL_MS = 2000;
@@ -65,6 +67,7 @@ export function saveFile() {
   const text = `{"format": ${FORMAT}, "actions": [\n${lines.join(",\n")}\n]}\n`;
   const href = URL.createObjectURL(new Blob([text], { type: "application/json" }));
   html("a", { href, download: "decisions.json" }).click();
+  toast(HOW_TO_APPLY);
 }
 
 /** Takes up what the browser has kept, and starts talking to any server. */

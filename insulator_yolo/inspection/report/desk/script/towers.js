@@ -1,6 +1,6 @@
 // Each tower's counts and status, as in tower-status.csv.
 
-import { data, findingsIn, hasMissedDefect, isSeen, log, toLookOver } from "desk/inspection.js";
+import { data, drawnBy, findingsIn, hasMissedDefect, isSeen, log, toLookOver } from "desk/inspection.js";
 
 /** A whole grid's list has many towers with no photo. Above this many towers, only the flown ones are listed. */
 const MOST_LISTED = 2000;
@@ -18,10 +18,20 @@ export function rankedTowers() {
   );
 }
 
-/** Lists the names of the towers that have pictures, in order of need. The empty name, for no tower, is last. */
-export function flownTowerNames() {
-  const names = new Set(rankedTowers().map((tower) => tower.name));
-  return [...names.union(viewsByTower)].filter((name) => viewsByTower.has(name));
+/**
+ * The names of the towers that have pictures, by the best score of any defect that the model saw there. The lists keep
+ * to this order. If it changed with decisions, as the order of need does, a reviewer could be led past a tower.
+ */
+export const workingOrder = [...viewsByTower]
+  .map(([name, views]) => ({ name, best: views.reduce((best, view) => Math.max(best, bestScore(view)), 0) }))
+  .sort((a, b) => b.best - a.best)
+  .map(({ name }) => name);
+
+/** @param {View} view */
+function bestScore({ findings, strings }) {
+  const found = findings.filter((finding) => !drawnBy(finding));
+  const hints = strings.flatMap((string) => string.hints ?? []);
+  return Math.max(0, ...[...found, ...hints].map((defect) => defect.score));
 }
 
 /** @type {(tower: Tower) => boolean} */

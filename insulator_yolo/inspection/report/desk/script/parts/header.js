@@ -5,7 +5,7 @@ import { isServed } from "desk/inspection.js";
 import { keep, recall } from "desk/memory.js";
 import { go } from "desk/place.js";
 import { askName, redo, reviewer, steps, undo } from "desk/reviewer.js";
-import { saveFile, saving } from "desk/saving.js";
+import { HOW_TO_APPLY, saveFile, saving } from "desk/saving.js";
 
 const THEME_KEY = "insulator-yolo theme";
 const tabs = [...find("nav").querySelectorAll("button")];
@@ -38,7 +38,7 @@ export function showHeader(current) {
   find("#saving").className = colour;
   showText("#saving", words);
   showText("#alarm", alarm);
-  showText("#advice", adviceText());
+  showText("#advice", adviceText(current));
 }
 
 /**
@@ -69,9 +69,10 @@ function alarmText() {
   return saving.pollFailure;
 }
 
-function adviceText() {
+/** @param {string} tab */
+function adviceText(tab) {
   if (!isServed)
-    return "To get decisions into the folder, use Save file, then run: insulator-yolo review DIR decisions.json";
+    return tab === "overview" ? `This page keeps decisions in the browser. Use Save file. ${HOW_TO_APPLY}` : "";
   if (saving.outputProblem) return `Decisions are saved, but the other outputs are behind. ${saving.outputProblem}`;
   return saving.isOutdated ? "The flight was inspected again. Reload the page once that has finished." : "";
 }

@@ -55,6 +55,7 @@ export function verdictPanel(item) {
       html("span", { class: `badge ${review}` }, review),
       html("span", { class: "unsaved" }, isUnsaved(item) ? " not in the folder yet" : ""),
     );
+    find(".badge", title).hidden = !isFinding && review === "unreviewed"; // strings need no verdict
     fill(
       words,
       Object.keys(PHRASES).flatMap((field) => log.standing(item, field).map(sentence)),

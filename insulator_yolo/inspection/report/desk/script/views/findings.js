@@ -9,7 +9,7 @@ import { clamp } from "desk/parts/geometry.js";
 import { closeUp, isLoading, thumbnail } from "desk/parts/pictures.js";
 import { verdictPanel } from "desk/parts/verdict.js";
 import { go, note, openPhoto, place } from "desk/place.js";
-import { flownTowerNames } from "desk/towers.js";
+import { workingOrder } from "desk/towers.js";
 
 const PAGE = 12;
 /** The share of a close picture's height that must be on screen for a key to decide it. */
@@ -70,7 +70,7 @@ const pageStart = () => position - (position % PAGE);
 
 /** @param {Item[]} all */
 function listed(all) {
-  const ranks = new Map(flownTowerNames().map((name, rank) => [name, rank]));
+  const ranks = new Map(workingOrder.map((name, rank) => [name, rank]));
   const rankOf = (/** @type {Item} */ finding) => ranks.get(finding.view.tower) ?? 0;
   const file = (place.file ?? "").trim().toLowerCase();
   const passes = (/** @type {Item} */ finding) =>

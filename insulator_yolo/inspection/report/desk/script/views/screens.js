@@ -5,7 +5,7 @@ import { isAtChosenTower } from "desk/parts/filters.js";
 import { centreOf, clamp, holds } from "desk/parts/geometry.js";
 import { regionOf } from "desk/parts/pictures.js";
 import { place } from "desk/place.js";
-import { flownTowerNames, viewsByTower } from "desk/towers.js";
+import { viewsByTower, workingOrder } from "desk/towers.js";
 
 // In the screen's pixels. The first two are also in report.css.
 const GAP = 6;
@@ -41,7 +41,7 @@ export function screenfuls(width, height) {
   const rowHeight = Math.floor((height + GAP) / rowCount - GAP);
   /** @type {Screenful[]} */
   const screens = [];
-  for (const tower of flownTowerNames()) {
+  for (const tower of workingOrder) {
     let [row, taken] = [rowCount, 0];
     for (const subject of mostSuspiciousFirst(viewsByTower.get(tower) ?? [])) {
       const tileWidth = Math.floor(clamp((rowHeight - TOP_BAR) * aspectOf(subject), MIN_WIDTH, width));

@@ -1,7 +1,7 @@
 // One whole photo, to zoom into and to draw on.
 
 import { check, decide, draw, move, toggleMissed } from "desk/commands.js";
-import { button, fill, find, html, svg } from "desk/dom.js";
+import { button, fill, find, html, svg, toast } from "desk/dom.js";
 import {
   announce,
   cornersOf,
@@ -63,8 +63,8 @@ export const viewer = {
     escape: () => (pen ? takePen(null) : close()),
     d: () => takePen("finding"),
     t: () => takePen("string"),
-    c: (event) => selected && hasHadALook(event) && decide(selected, "confirmed"),
-    r: (event) => selected && hasHadALook(event) && decide(selected, "rejected"),
+    c: (event) => decideSelected(event, "confirmed"),
+    r: (event) => decideSelected(event, "rejected"),
     m: () => toggleMissed(view),
     j: () => turn(1),
     k: () => turn(-1),
@@ -123,6 +123,16 @@ zoom.onGrab = (event, point) => {
   const isOnFinding = item.kind === "finding" && owners.get(target) === item;
   return isOnFinding ? dragging(sketch, moving(cornersOf(item), point, view.size), onDone) : null;
 };
+
+/**
+ * Keys decide only findings. Who opens a strip with a defect on it and presses R does not mean the string.
+ * @param {Event} event
+ * @param {"confirmed" | "rejected"} verdict
+ */
+function decideSelected(event, verdict) {
+  if (selected?.kind !== "finding") toast("Click a defect's box first.");
+  else if (hasHadALook(event)) decide(selected, verdict);
+}
 
 function close() {
   go({ photo: "", box: "" });
