@@ -67,12 +67,11 @@ def cluster(flight: Path, model: str, scratch: Path, _: int) -> None:
 def outputs(flight: Path, model: str, scratch: Path, _: int) -> None:
     from playwright.sync_api import sync_playwright
 
-    real = inspect(linked(flight, scratch / "few", 8), scratch / "real", model, flight / "towers.csv")
+    inspect(linked(flight, scratch / "few", 8), scratch / "real", model, flight / "towers.csv")
     with open_store(scratch / "real", create=False) as store:
         settings, results = store.settings(), list(store.results())
-        jpeg = store.picture(real.findings[0]["id"])
     (scratch / "none.json").write_text(json.dumps({"format": 1, "decisions": {}}))
-    for count in (5000 * len(results) // len(real.findings), 100_000):
+    for count in (10_000, 100_000):
         towers = [(f"T{i}", 40 + i * 0.003, 9) for i in range(count // 20 + 1)]
         with open_store(folder := scratch / str(count), create=True) as store:
             store._query("PRAGMA synchronous = OFF")
@@ -82,15 +81,17 @@ def outputs(flight: Path, model: str, scratch: Path, _: int) -> None:
                 place = result.shots[0].place._replace(latitude=towers[i // 20][1] + i % 20 * 1e-5, longitude=9)
                 result.shots = [result.shots[0]._replace(place=place)]
                 result.findings = [result.finding(None, finding.box) for finding in result.findings]
-                result.pictures = {n: jpeg if count < 9999 else b"" for f in result.findings for n in (f.id, f.view)}
+                result.strips = [result.strip(None, strip.box, strip.hints) for strip in result.strips]
+                names = [result.view(None), *(item.id for item in result.findings + result.strips)]
+                result.pictures = dict.fromkeys(names, b"")
                 store.add(str(i), result)
         seconds, peak = run_command("insulator-yolo", "review", folder, scratch / "none.json")
         with sync_playwright() as playwright:
             page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
             start = time.perf_counter()
             page.goto((folder / "report.html").as_uri(), timeout=0)
-            shown, opening = page.locator("#shown").inner_text(), time.perf_counter() - start
-        print(f"{count} photos: outputs in {seconds:.0f} s and {peak:.0f} MB. {shown} It opens in {opening:.2f} s")
+            shown, opening = page.locator("#counts button").first.text_content(), time.perf_counter() - start
+        print(f"{count} photos: outputs in {seconds:.0f} s and {peak:.0f} MB. {shown}. It opens in {opening:.2f} s")
 
 
 if __name__ == "__main__":

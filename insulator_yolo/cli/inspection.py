@@ -14,8 +14,16 @@ def inspect(
     flight: Annotated[Path, Argument(help="A folder of photos and videos, or one file.")],
     out: Annotated[Path, Option(help="The folder for the report. Give it again to resume.")],
     model: Annotated[Path, Option(help="A checkpoint, ensemble or export.")] = Path("insulator-n.pt"),
-    towers: Annotated[Path | None, Option(help="A CSV of tower, latitude and longitude. Later runs keep it.")] = None,
+    towers: Annotated[
+        Path | None,
+        Option(help="A tower list: CSV, XLSX, KML, KMZ, GeoJSON, shapefile or GeoPackage. Later runs keep it."),
+    ] = None,
     encoding: Annotated[str | None, Option(help="The tower list's code page, such as cp1252 or gbk.")] = None,
+    crs: Annotated[
+        str | None, Option(help="The tower list's coordinate system, such as EPSG:32633, if the file does not say.")
+    ] = None,
+    tower_column: Annotated[str | None, Option(help="The tower list's column of names, if it is in doubt.")] = None,
+    layer: Annotated[str | None, Option(help="The tower list's sheet, layer or KML folder, if it has several.")] = None,
     conf: Annotated[float, Option(help="The lowest score that is reported.")] = 0.25,
     string: Annotated[list[str] | None, Option(metavar="CLASS", help="A class of whole strings. Repeatable.")] = None,
     defect: DefectClasses = None,
@@ -49,6 +57,9 @@ def inspect(
         srt_order=srt_order,
         annotate=annotate,
         encoding=encoding,
+        crs=crs,
+        tower_column=tower_column,
+        layer=layer,
         progress=True,
     )
     show_inspection(result)

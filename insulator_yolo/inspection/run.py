@@ -19,10 +19,11 @@ from insulator_yolo.inspection.inputs.cameras import photo_shot
 from insulator_yolo.inspection.inputs.flight import FlightFile, list_flight
 from insulator_yolo.inspection.inputs.tags import read_tags
 from insulator_yolo.inspection.inputs.tower_list import Tower, read_towers
-from insulator_yolo.inspection.records import REJECTED, Place
+from insulator_yolo.inspection.records import REJECTED, THERMAL, Place, Shot
 from insulator_yolo.inspection.report.outputs import Inspection, write_outputs
 from insulator_yolo.inspection.schema import FORMAT
-from insulator_yolo.inspection.store import open_store
+from insulator_yolo.inspection.store import Store, open_store
+from insulator_yolo.inspection.structures.estimate import Structures
 from insulator_yolo.inspection.towers import Towers
 from insulator_yolo.inspection.video.srt import read_srt
 from insulator_yolo.inspection.worker import Advance, Options, Worker
@@ -51,6 +52,9 @@ def inspect(
     tile: bool = False,
     radius: float | None = None,
     encoding: str | None = None,
+    crs: str | None = None,
+    tower_column: str | None = None,
+    layer: str | None = None,
     rate: float = 2,
     srt_order: str | None = None,
     annotate: bool = False,
@@ -64,13 +68,17 @@ def inspect(
         flight: A folder of photos and videos at any depth, or one file. It is never changed.
         out: The inspection's folder, which may lie inside the flight.
         model: A checkpoint, ensemble or export.
-        towers: A CSV of names, latitudes and longitudes. Without one, the list that `out` already has is kept.
+        towers: A table or GIS file of towers. Without one, the list that `out` already has is kept. If there is none,
+            structures are estimated from the photos.
         conf: The lowest score that is reported.
         strings: The model's classes for whole strings, if their names do not say.
         defects: Its classes for defects, likewise.
         tile: Search every part of each frame at full size, for very distant strings.
         radius: How many metres a photo may be from its tower. It is 100, or the radius of a list that is kept.
         encoding: The tower list's, such as `cp1252` or `gbk`, if it is not Unicode.
+        crs: Its coordinate system, such as `EPSG:32633`, if the file does not say.
+        tower_column: Its column of names, if that is in doubt.
+        layer: Its sheet, layer or KML folder, if it has several.
         rate: How many frames of each second of video are inspected.
         srt_order: `lat,lon` or `lon,lat`, for SRT files that do not say.
         annotate: Also write each video with its boxes drawn in.
@@ -95,7 +103,7 @@ def inspect(
     tower_list: list[Tower] = []
     tower_notes: list[str] = []
     if towers:
-        tower_list, tower_notes = read_towers(Path(towers), encoding)
+        tower_list, tower_notes = read_towers(Path(towers), encoding, crs=crs, tower_column=tower_column, layer=layer)
         _check_not_swapped(Path(towers), Towers(tower_list, radius or DEFAULT_RADIUS), files)
 
     options = Options(
@@ -139,6 +147,8 @@ def inspect(
             for result in results:
                 store.add(keys[result.name], result)
 
+        if not store.settings()["towers"]:
+            _estimate_structures(store)
         inspection = write_outputs(store)
         if annotate:
             from insulator_yolo.inspection.video.annotate import annotate_videos
@@ -235,6 +245,25 @@ def _tower_settings(stored: dict, towers: list[Tower], notes: list[str], radius:
         notes=notes,
         radius=radius or DEFAULT_RADIUS,
     )
+
+
+def _estimate_structures(store: Store) -> None:
+    """Group the flight into structures. They are stored, so that their names hold in later runs."""
+    settings = store.settings()
+    known = Structures.from_json(settings.get("structures", []))
+    structures = known.updated(_placed_shots(store, settings["conf"], settings["srt_order"]), settings["radius"])
+    store.change_settings({"structures": structures.to_json()})
+
+
+def _placed_shots(store: Store, conf: float, srt_order: str | None) -> Iterator[tuple[str, Shot]]:
+    """Each shot with its file's name. With no towers, only the user can say which way round a position is."""
+    for result in store.results():
+        if result.status == THERMAL or (result.unordered and not srt_order):
+            continue
+        result.drop_below(conf)
+        is_swapped = result.unordered and srt_order == "lon,lat"
+        for shot in result.shots:
+            yield result.name, shot._replace(place=shot.place.swapped()) if is_swapped else shot
 
 
 @contextmanager

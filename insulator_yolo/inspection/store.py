@@ -89,14 +89,14 @@ class Store:
                 self._query("INSERT INTO flight VALUES (NULL, ?, ?)", (os.fsencode(name), key))
             self._set(settings)
 
-    def set_flight(self, flight: Path) -> None:
-        """Record where the latest flight is now.
+    def change_settings(self, settings: dict) -> None:
+        """Add to the latest run's settings.
 
         Args:
-            flight: The absolute folder that its files' names are relative to.
+            settings: By name. Stored ones that are not named stay as they are.
         """
         with self._database:
-            self._set({"flight": self.way_to(flight)})
+            self._set(settings)
 
     def way_to(self, flight: Path) -> str:
         """Write a flight's folder as it is stored.

@@ -27,6 +27,7 @@ from insulator_yolo.inspection.records import (
 from insulator_yolo.inspection.search.geometry import owners
 from insulator_yolo.inspection.search.quality import Verdict, judge_shot
 from insulator_yolo.inspection.store import Store
+from insulator_yolo.inspection.structures.estimate import ESTIMATE_NOTE, Structures
 from insulator_yolo.inspection.tower_status import TowerTally
 from insulator_yolo.inspection.towers import Towers, aimed
 
@@ -109,7 +110,8 @@ class Summary:
     Attributes:
         settings: Of the latest run.
         log: All that reviewers have said.
-        towers: Each tower's tally, by name.
+        structures: Those that were estimated, if there is no tower list.
+        towers: Each tower's or flown structure's tally, by name.
         views: Every photo, and each frame that shows a finding or a string best.
         counts: Of `photos`, `videos`, sightings by their review, and those from `earlier` flights.
         skipped: Each file that was not inspected whole, with the reason.
@@ -130,8 +132,10 @@ class Summary:
         self._reviews = Reviews(store)
         self.log = self._reviews.log
         self._tower_list = self._stored_towers("towers")
+        self.structures = Structures.from_json([] if self._tower_list.all else self.settings.get("structures", []))
 
-        self.towers = {tower.name: TowerTally(tower) for tower in self._tower_list.all}
+        towers = self._tower_list.all or [structure.tower for structure in self.structures.flown]
+        self.towers = {tower.name: TowerTally(tower) for tower in towers}
         self.views: list[View] = []
         self.counts: Counter = Counter()
         self.skipped: list[tuple[str, str]] = []
@@ -139,6 +143,8 @@ class Summary:
         self.unusable: list[tuple[str, str]] = []
         self.lists: dict[str, list[str]] = defaultdict(list)
         self.notes = self.settings["notes"] + self.settings.get("run_notes", [])
+        if self.structures.flown:
+            self.notes.append(ESTIMATE_NOTE)
 
         in_flight = set()
         unfinished = False
@@ -151,7 +157,7 @@ class Summary:
         self._add_earlier(in_flight)
 
         no_tower_has_files = not any(tally.files for tally in self.towers.values())
-        if self.towers and self.lists["no tower"] and no_tower_has_files:
+        if self._tower_list.all and self.lists["no tower"] and no_tower_has_files:
             radius = self.settings["radius"]
             self.notes.append(f"No photo is within {radius:g} m of a tower. Check the list's signs and datum")
 
@@ -292,7 +298,7 @@ class Summary:
         located = []
         for shot in shots:
             place = aimed(shot, self.settings["radius"])
-            tower, distance = self._tower_list.of(place)
+            tower, distance = self._tower_list.of(place) if self._tower_list.all else self.structures.of(shot)
             located.append(Located(shot._replace(place=place), tower, distance))
         return located
 

@@ -39,6 +39,20 @@ def test_a_flight_becomes_findings_by_tower(flight):
     assert before == {file: file.read_bytes() for file in flight.rglob("*.JPG")}
 
 
+def test_without_a_list_structures_stand_in_for_towers_and_keep_their_names(flight):
+    photo(flight / "101MEDIA/DJI_0002.JPG", (46.843, -91.99))
+    result = inspect(flight, "out")
+    assert [row["tower"] for row in result.findings] == ["S001"] * 4 + ["S002"] * 2
+    assert "estimates" in result.notes[0]
+    shutil.rmtree(flight / "100MEDIA")
+    (flight / "101MEDIA/DJI_0001.JPG").unlink()
+    assert [row["tower"] for row in inspect(flight, "out").towers] == ["S002"]
+
+    Path("utm.csv").write_text("name,tag,x,y\nwrong,T2,577009,5188212")
+    cli("inspect", flight, "--out", "out", "--towers", "utm.csv", "--crs", "EPSG:32615", "--tower-column", "tag")
+    assert {row["tower"] for row in csv_rows()} == {"T2"}
+
+
 def test_a_mark_too_small_for_any_overview_still_reaches_the_default_threshold(network):
     photo("a.jpg", shapes=[(STRING, (200, 300, 500, 360)), (BROKEN, (300, 320, 320, 340))])
     (row,) = inspect("a.jpg", "out").findings

@@ -123,7 +123,7 @@ def point_at(store: Store, flight: Path) -> None:
             continue
         example = example or result.name
         if original_file(folder, result.name, result.content, result.digest, result.is_video):
-            store.set_flight(folder)
+            store.change_settings({"flight": store.way_to(folder)})
             return
     raise InputError(f"--flight {flight}: none of the inspected files is there. Give the folder that holds {example}")
 

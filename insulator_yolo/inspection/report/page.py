@@ -41,6 +41,7 @@ def write_report(summary: Summary, file: TextIO, pictures: Container[str]) -> No
         towers={tally.tower.position for tally in tallies},
     )
     pixels = flight_map.pixels if flight_map else {}
+    errors = {structure.name: structure.error for structure in summary.structures.flown}
     classes = list(settings["classes"].values())
     string_classes = settings.get("string_classes") or [name for name in classes if usual_role(name) == "string"]
     data = {
@@ -53,7 +54,7 @@ def write_report(summary: Summary, file: TextIO, pictures: Container[str]) -> No
         "defectClasses": [name for name in classes if name not in string_classes],
         "missedDefect": MISSED_DEFECT,
         "map": flight_map and {"size": flight_map.size, "pixelsPerMetre": flight_map.pixels_per_metre},
-        "towers": [_tower_data(tally, pixels) for tally in tallies],
+        "towers": [_tower_data(tally, pixels, errors) for tally in tallies],
         "views": [_view_data(view, pixels, pictures) for view in summary.views],
         "actions": [action._asdict() for action in summary.log.actions],
     }
@@ -74,11 +75,12 @@ def _modules() -> dict[str, str]:
     return addresses
 
 
-def _tower_data(tally: TowerTally, pixels: dict) -> dict:
+def _tower_data(tally: TowerTally, pixels: dict, errors: dict[str, float]) -> dict:
     """The page works out the status from this, since it changes with each decision."""
     return {
         "name": tally.tower.name,
         "at": pixels.get(tally.tower.position),
+        "error": errors.get(tally.tower.name),
         "files": tally.files,
         "usable": tally.usable,
         "coverage": tally.coverage,

@@ -65,6 +65,8 @@ interface View extends Subject {
 interface Tower {
   name: string;
   at: Point | null;
+  /** How many metres its position may be off, if it is an estimate. */
+  error: number | null;
   files: number;
   usable: number;
   coverage: string;

@@ -73,6 +73,9 @@ function towerRows(tower) {
     `${tower.usable} of ${tower.files}`,
   ];
   const row = html("tr", {}, ...cells.map((cell) => html("td", {}, cell)));
+  if (tower.error !== null) {
+    row.cells[0].append(html("span", { class: "muted small" }, ` estimated, ±${Math.ceil(tower.error)} m`));
+  }
   const reason = [...(tower.missed ? [data.missedDefect] : []), ...tower.gaps].join("; ");
   if (!reason || !(tower.files || tower.confirmed)) return [row];
   return [row, html("tr", { class: "reason" }, html("td", { colspan: cells.length }, reason))];
