@@ -80,7 +80,7 @@ def gallery(args: argparse.Namespace, scratch: Path) -> None:
         for label in np.array(text.split(), float).reshape(-1, 5):
             centre, sides = label[1:3] * view.size, label[3:] * view.size
             discs = [disc_on_screen(string, sides) for string in view.gallery if shows(string, centre)]
-            counts.update(labels=1, shown=bool(discs), large=max(discs, default=0) >= MIN_DISC)
+            counts.update(labels=1, shown=int(bool(discs)), large=int(max(discs, default=0) >= MIN_DISC))
             if max(discs, default=0) < MIN_DISC:
                 print(f"  {view.file} at {centre.round()}: {f'{max(discs):.0f} px' if discs else 'in no strip'}")
     strip_counts = [len(view.gallery) for view in views]

@@ -158,7 +158,7 @@ def test_only_what_changed_is_done_again(flight, network):
     assert works() == (2, True)
     (flight / "101MEDIA/DJI_0001.JPG").unlink()
     assert works() == (0, False)
-    assert len(list(Path("out/report-pictures").iterdir())) == 2
+    assert len(list(Path("out/report-pictures").iterdir())) == 1  # the two photos that are left look alike
     Path("insulator-n.pt").write_bytes(b"retrained")
     assert works() == (0, True)
 

@@ -27,7 +27,8 @@ function recallSteps() {
 
 /** Makes an id of the form that the inspection's own have. */
 export function newId() {
-  return crypto.getRandomValues(new Uint8Array(8)).toHex();
+  const [number] = crypto.getRandomValues(new BigUint64Array(1));
+  return number.toString(16).padStart(16, "0");
 }
 
 /**
