@@ -161,9 +161,10 @@ def make_plan(files: Sequence[str | Path]) -> Plan:
     plans = list(filter(_is_plan, paths))
     if not plans:
         return _checked({"rows": _rows_of_models(paths)}, "The list of models")
+    plan = _read_plan(plans[0])
     if len(paths) > 1:
         raise InputError(f"{plans[0]} is a plan, which lists its own models. Give it alone")
-    return _read_plan(plans[0])
+    return plan
 
 
 def _own_or_shipped(file: Path) -> Path:
