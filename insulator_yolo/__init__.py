@@ -13,8 +13,10 @@ __all__ = [
     "build_ensemble",
     "draw_heatmaps",
     "evaluate",
+    "evaluate_search",
     "inspect",
     "layer",
+    "learn",
     "prepare",
     "review",
     "study",
@@ -28,8 +30,10 @@ _HOMES = {
     "build_ensemble": "evaluation.ensembling",
     "draw_heatmaps": "explain.heatmaps",
     "evaluate": "evaluation.evaluate",
+    "evaluate_search": "evaluation.searching",
     "inspect": "inspection.run",
     "layer": "nn.registry",
+    "learn": "learning.run",
     "prepare": "datasets.prepare",
     "review": "inspection.report.review",
     "study": "studies.study",
@@ -42,10 +46,12 @@ if TYPE_CHECKING:
     from insulator_yolo.errors import InputError
     from insulator_yolo.evaluation.ensembling import build_ensemble
     from insulator_yolo.evaluation.evaluate import evaluate
+    from insulator_yolo.evaluation.searching import evaluate_search
     from insulator_yolo.explain.anomaly import anomaly_scores
     from insulator_yolo.explain.heatmaps import draw_heatmaps
     from insulator_yolo.inspection.report.review import review
     from insulator_yolo.inspection.run import inspect
+    from insulator_yolo.learning.run import learn
     from insulator_yolo.nn.registry import layer
     from insulator_yolo.studies.study import study
     from insulator_yolo.training.trainer import Trainer

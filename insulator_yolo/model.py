@@ -45,7 +45,7 @@ class Detector(DetectionModel):
         saved: list[Any] = []
         codes: list[Tensor] = []
         for row in self.model:
-            output = _input_of(row, output, saved)
+            output = input_of(row, output, saved)
             if _is_fpa(row):
                 for fpa in _repeats(row):
                     output = fpa(output, codes)
@@ -162,7 +162,7 @@ def _repeats(row: nn.Module) -> list[nn.Module]:
     return list(row) if type(row) is nn.Sequential else [row]
 
 
-def _input_of(row: Any, previous: Any, saved: list) -> Any:
+def input_of(row: Any, previous: Any, saved: list) -> Any:
     """What the row's `from` names: the previous row's output, a saved one, or a list of these."""
 
     def output_of(source: int) -> Any:

@@ -10,11 +10,14 @@ import cv2
 import numpy as np
 from ultralytics import YOLO
 from ultralytics.utils import YAML
+from ultralytics.utils.ops import xywhn2xyxy
 from ultralytics.utils.torch_utils import get_cpu_info
 
 from insulator_yolo import evaluate, inspect
-from recipe.centre_rule import Finding, tally
-from recipe.classes import IMGSZ, NAMES, PHOTO_NAMES, STRING
+from insulator_yolo.evaluation.bootstrap import Estimate, Resamples
+from insulator_yolo.evaluation.findings import Tally
+from insulator_yolo.runtime.boxes import Boxes
+from recipe.classes import IMGSZ, MISSING, NAMES, PHOTO_NAMES, STRING
 from recipe.real.sets import DataSets
 
 CONF = 0.25  # the default of `inspect`
@@ -54,26 +57,34 @@ def _flight(weights: Path, names: list[str], flight: Path, out: Path) -> dict:
     shutil.rmtree(out, ignore_errors=True)
     defects = [name for name in names if name != NAMES[STRING]]
     inspect(flight / "images", out, weights, conf=LOWEST_CONF, strings=[NAMES[STRING]], defects=defects)
-    labels = {}
-    for file in (flight / "labels").glob("*.txt"):
-        labels[file.stem] = np.array(file.read_text().split(), float).reshape(-1, 5)[:, 1:]
-    result = tally(_findings(out / "detections.json"), labels, CONF)
-    return result._asdict() | {"ap": round(result.ap, DIGITS)}
-
-
-def _findings(coco_file: Path) -> list[Finding]:
-    coco = json.loads(coco_file.read_text())
-    images = {image["id"]: image for image in coco["images"]}
-    names = {category["id"]: category["name"] for category in coco["categories"]}
-    findings = []
+    coco = json.loads((out / "detections.json").read_text())
+    string_ids = {category["id"] for category in coco["categories"] if category["name"] == NAMES[STRING]}
+    rows = {image["id"]: [] for image in coco["images"]}
     for annotation in coco["annotations"]:
-        if names[annotation["category_id"]] != NAMES[STRING]:
-            image = images[annotation["image_id"]]
+        if annotation["category_id"] not in string_ids:
             left, top, width, height = annotation["bbox"]
-            x = (left + width / 2) / image["width"]
-            y = (top + height / 2) / image["height"]
-            findings.append(Finding(annotation["score"], Path(image["file_name"]).stem, x, y))
-    return findings
+            rows[annotation["image_id"]].append([left, top, left + width, top + height, annotation["score"], MISSING])
+    found = [Boxes.from_rows(np.reshape(of_photo, (-1, 6))) for of_photo in rows.values()]
+
+    tally = Tally.of(found, [_labels(flight, image) for image in coco["images"]], "centre")
+    resamples = Resamples(np.arange(len(found)))
+    ap = Estimate.of(tally.average_precision(resamples))
+    counts = tally.at(CONF, resamples)
+    return {
+        "ap": round(ap.value, DIGITS),
+        "ap_interval": np.round(ap.interval, DIGITS).tolist(),
+        "found": counts["found"],
+        "labelled": counts["found"] + counts["missed"],
+        "false": counts["false"],
+    }
+
+
+def _labels(flight: Path, image: dict) -> Boxes:
+    """The missing discs in one picture of a COCO file."""
+    file = (flight / "labels" / Path(image["file_name"]).name).with_suffix(".txt")
+    rows = np.array(file.read_text().split(), float).reshape(-1, 5)
+    corners = xywhn2xyxy(rows[:, 1:], image["width"], image["height"])
+    return Boxes(corners, np.ones(len(rows)), np.full(len(rows), MISSING))
 
 
 def _with_classes(data_yaml: Path, names: list[str]) -> Path:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from insulator_yolo.cli import datasets, inspection, models, study
+from insulator_yolo.cli import datasets, inspection, learning, models, study
 from insulator_yolo.runtime.offline import stay_offline
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
 )
 app.command()(inspection.inspect)
 app.command()(inspection.review)
+app.command()(learning.learn)
 app.command()(datasets.prepare)
 app.command()(datasets.audit)
 app.command()(models.ensemble)

@@ -19,6 +19,7 @@ FOUND_PROBLEMS = 1
 FAILED = 2
 
 DefectClasses = Annotated[list[str] | None, Option(metavar="CLASS", help="A class that is a defect. Repeatable.")]
+StringClasses = Annotated[list[str] | None, Option(metavar="CLASS", help="A class of whole strings. Repeatable.")]
 Device = Annotated[str | None, Option(help="As for `yolo`, such as cpu or 0.")]
 JsonFile = Annotated[Path | None, Option("--json", help="Write the whole result to this file.")]
 

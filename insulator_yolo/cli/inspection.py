@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from insulator_yolo.cli.conventions import FOUND_PROBLEMS, SUCCEEDED, DefectClasses, Device, plain_errors
+from insulator_yolo.cli.conventions import FOUND_PROBLEMS, SUCCEEDED, DefectClasses, Device, StringClasses, plain_errors
 
 
 @plain_errors()
@@ -25,9 +25,10 @@ def inspect(
     tower_column: Annotated[str | None, Option(help="The tower list's column of names, if it is in doubt.")] = None,
     layer: Annotated[str | None, Option(help="The tower list's sheet, layer or KML folder, if it has several.")] = None,
     conf: Annotated[float, Option(help="The lowest score that is reported.")] = 0.25,
-    string: Annotated[list[str] | None, Option(metavar="CLASS", help="A class of whole strings. Repeatable.")] = None,
+    string: StringClasses = None,
     defect: DefectClasses = None,
     tile: Annotated[bool, Option("--tile", help="Search whole frames at full size, for very distant strings.")] = False,
+    imgsz: Annotated[int | None, Option(help="The size of the model's views. [default: by its training]")] = None,
     radius: Annotated[
         float | None, Option(help="How many metres a photo may be from its tower. [default: 100]")
     ] = None,
@@ -50,6 +51,7 @@ def inspect(
         strings=string or (),
         defects=defect or (),
         tile=tile,
+        imgsz=imgsz,
         radius=radius,
         device=device,
         ray=ray,

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from insulator_yolo.cli.conventions import DefectClasses, Device, JsonFile, plain_errors, write_json
+from insulator_yolo.cli.conventions import DefectClasses, Device, JsonFile, StringClasses, plain_errors, write_json
+from insulator_yolo.errors import InputError
 
 
 @plain_errors()
@@ -36,8 +37,28 @@ def evaluate(
     imgsz: Annotated[int | None, Option(min=32, help="The input size. [default: each model's own]")] = None,
     device: Device = None,
     out: Annotated[Path | None, Option(help="The folder for plots. [default: a new runs/evaluate]")] = None,
+    search: Annotated[bool, Option("--search", help="Score the defects that `inspect` would report.")] = False,
+    rule: Annotated[str, Option(help="With --search: match by iou, or by centre.")] = "iou",
+    string: StringClasses = None,
+    tile: Annotated[bool, Option("--tile", help="With --search: as for `inspect`.")] = False,
 ) -> None:
     """Score models side by side, with 95% intervals."""
+    if search:
+        from insulator_yolo.cli.learning import show_search
+        from insulator_yolo.evaluation.searching import evaluate_search
+
+        if out:
+            raise InputError("--search draws no plots, so it takes no --out. Use --json")
+        roles = dict(strings=string or (), defects=defect or ())
+        result = evaluate_search(
+            models, data, split, rule=rule, conf=conf, imgsz=imgsz, tile=tile, device=device, **roles
+        )
+        show_search(result)
+        write_json(result, json_file)
+        return
+    if rule != "iou" or string or tile:
+        raise InputError("--rule, --string and --tile need --search")
+
     from ultralytics.utils.files import increment_path
 
     from insulator_yolo.cli.printing import show_evaluation

@@ -143,7 +143,7 @@ def _show_scores(model: dict) -> None:
 
 
 def _score_row(title: str, figures: dict, *ap_keys: str) -> list[str]:
-    cells = [_figure(figures, key) for key in ap_keys + RATES]
+    cells = [figure(figures, key) for key in ap_keys + RATES]
     return [title, *cells]
 
 
@@ -166,8 +166,8 @@ def _show_flagging(flagging: dict, conf: float) -> None:
 
 
 def _flagging_row(threshold: str, rates: dict) -> list[str]:
-    flagged = _figure(rates, "defective_flagged", ".1%")
-    false_alarms = _figure(rates, "false_alarms_per_100_healthy", ".1f")
+    flagged = figure(rates, "defective_flagged", ".1%")
+    false_alarms = figure(rates, "false_alarms_per_100_healthy", ".1f")
     return [threshold, flagged, false_alarms]
 
 
@@ -175,8 +175,8 @@ def _show_differences(differences: list[dict]) -> None:
     rows = []
     for difference in differences:
         models = f"{difference['model']} minus {difference['minus']}"
-        map50 = _figure(difference, "map50", SIGNED)
-        map50_95 = _figure(difference, "map50_95", SIGNED)
+        map50 = figure(difference, "map50", SIGNED)
+        map50_95 = figure(difference, "map50_95", SIGNED)
         verdict = "no verdict"
         if difference["map50"] is not None:
             verdict = _verdict(difference["map50_interval"])
@@ -204,7 +204,8 @@ def number(value: float | None, interval: Sequence[float] | None = None, style: 
     return text
 
 
-def _figure(figures: dict, key: str, style: str = ".3f") -> str:
+def figure(figures: dict, key: str, style: str = ".3f") -> str:
+    """Format one of a result's figures, with its interval if the result has one."""
     interval = figures.get(f"{key}_interval")
     return number(figures.get(key), interval, style)
 

@@ -86,7 +86,7 @@ class Resamples:
         Returns:
             (rounds,): the share of the pictures in `whole` that are also in `part`, or NaN if none was drawn.
         """
-        return _divide(self._times_drawn(part & whole), self._times_drawn(whole))
+        return divide(self.times_drawn(part & whole), self.times_drawn(whole))
 
     def class_ap(self, matches: ClassMatches) -> np.ndarray:
         """Compute COCO's AP of one class in each round.
@@ -99,7 +99,7 @@ class Resamples:
         Returns:
             (10, rounds): the AP at each IoU, or NaN in a round that drew no true box.
         """
-        true_boxes = self._times_drawn(matches.truth_pictures)
+        true_boxes = self.times_drawn(matches.truth_pictures)
         photos = self.photos[matches.pictures]
         ap = np.zeros((len(matches.hits), len(self.draws)))
         detections = max(len(matches.scores), 1)
@@ -129,10 +129,10 @@ class Resamples:
         ap = np.stack([self.class_ap(of_class) for of_class in matches.classes])  # (classes, 10, rounds)
         counted = ap if labels is None else ap[labels]
         classes_drawn = np.isfinite(counted).sum(0)
-        by_iou = _divide(np.nansum(counted, 0), classes_drawn)
+        by_iou = divide(np.nansum(counted, 0), classes_drawn)
         return MeanAP(map50=by_iou[0], map50_95=by_iou.mean(0), class_ap50=ap[:, 0])
 
-    def _times_drawn(self, pictures: np.ndarray) -> np.ndarray:
+    def times_drawn(self, pictures: np.ndarray) -> np.ndarray:
         """(rounds,): how often these pictures, given by number or as a mask, are drawn in all."""
         per_photo = np.bincount(self.photos[pictures], minlength=self.count)
         return self.draws @ per_photo
@@ -150,7 +150,7 @@ def _area_under_curves(precision: np.ndarray, recall: np.ndarray) -> list[float]
     return areas
 
 
-def _divide(dividend: np.ndarray, divisor: np.ndarray) -> np.ndarray:
+def divide(dividend: np.ndarray, divisor: np.ndarray) -> np.ndarray:
     """NaN where the divisor is 0."""
     quotient = np.full(np.shape(dividend), np.nan)
     return np.divide(dividend, divisor, out=quotient, where=divisor > 0)

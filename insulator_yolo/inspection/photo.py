@@ -1,13 +1,10 @@
 """Inspecting one photo."""
 
 import hashlib
-import math
 from pathlib import Path
 
-from PIL import Image
-
 from insulator_yolo.files.digests import short_hash
-from insulator_yolo.files.pictures import read_header, read_picture
+from insulator_yolo.files.pictures import read_header
 from insulator_yolo.inspection import gallery
 from insulator_yolo.inspection.inputs import jpeg
 from insulator_yolo.inspection.inputs.cameras import photo_shot
@@ -17,8 +14,6 @@ from insulator_yolo.inspection.records import PARTLY_INSPECTED, THERMAL, Result
 from insulator_yolo.inspection.search import quality
 from insulator_yolo.inspection.search.detection import Finder
 from insulator_yolo.inspection.search.frame import Frame
-
-SIDEWAYS_ORIENTATIONS = 5  # EXIF's, from this one up, exchange width and height
 
 
 def inspect_photo(path: Path, result: Result, finder: Finder, conf: float) -> None:
@@ -69,14 +64,9 @@ def open_frame(path: Path, result: Result) -> Frame:
     Raises:
         InputError: If it is damaged or too large.
     """
-    (width, height), orientation = read_header(path)
-    result.size = (height, width) if orientation >= SIDEWAYS_ORIENTATIONS else (width, height)
-
-    def decode(scale: float) -> Image.Image:
-        short_side = math.ceil(min(width, height) * scale)
-        return read_picture(path, short_side)
-
-    frame = Frame(result.size, decode)
+    frame = Frame.of_file(path)
+    _, orientation = read_header(path)
+    result.size = tuple(frame.size.tolist())
     with path.open("rb") as file:
         is_jpeg = file.read(len(jpeg.START)) == jpeg.START
     if not is_jpeg:

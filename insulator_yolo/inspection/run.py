@@ -50,6 +50,7 @@ def inspect(
     strings: Sequence[str] = (),
     defects: Sequence[str] = (),
     tile: bool = False,
+    imgsz: int | None = None,
     radius: float | None = None,
     encoding: str | None = None,
     crs: str | None = None,
@@ -74,6 +75,7 @@ def inspect(
         strings: The model's classes for whole strings, if their names do not say.
         defects: Its classes for defects, likewise.
         tile: Search every part of each frame at full size, for very distant strings.
+        imgsz: The size for which the views are scaled, if not the one that the model was trained at.
         radius: How many metres a photo may be from its tower. It is 100, or the radius of a list that is kept.
         encoding: The tower list's, such as `cp1252` or `gbk`, if it is not Unicode.
         crs: Its coordinate system, such as `EPSG:32633`, if the file does not say.
@@ -96,6 +98,8 @@ def inspect(
     _check_range("conf", conf, 0.001, 1)
     if radius is not None:
         _check_range("radius", radius, 1, 5000)
+    if imgsz is not None:
+        _check_range("imgsz", imgsz, 64, 4096)
     _check_range("rate", rate, 0.5, 60)
     srt_order = _checked_srt_order(srt_order)
 
@@ -112,6 +116,7 @@ def inspect(
         strings=tuple(strings),
         defects=tuple(defects),
         tile=tile,
+        imgsz=imgsz,
         rate=rate,
         device=device,
     )
@@ -209,7 +214,8 @@ def _result_keys(worker: Worker, files: list[FlightFile]) -> dict[str, str]:
     """For each file's name, a hash of all that its result depends on, but `conf`."""
     finder = worker.finder
     release = (version("insulator-yolo"), FORMAT)
-    method = (release, model_digest(worker.options.model), finder.string_ids, finder.defect_ids, finder.tile)
+    search = (finder.string_ids, finder.defect_ids, finder.tile, worker.options.imgsz)
+    method = (release, model_digest(worker.options.model), search)
     keys = {}
     for file in files:
         rate = worker.options.rate if file.is_video else False

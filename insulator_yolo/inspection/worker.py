@@ -14,10 +14,8 @@ from insulator_yolo.inspection.inputs.tags import read_tags
 from insulator_yolo.inspection.inputs.thermal import is_thermal
 from insulator_yolo.inspection.photo import inspect_photo
 from insulator_yolo.inspection.records import THERMAL, UNREADABLE, Result
-from insulator_yolo.inspection.search.detection import Finder
-from insulator_yolo.inspection.search.strips import STRING_FINDER, suits_strips
+from insulator_yolo.inspection.search.detection import open_finder
 from insulator_yolo.inspection.video.srt import read_srt
-from insulator_yolo.runtime.backends.choice import open_network
 
 type Advance = Callable[[float], None]  # is told how many more bytes of the flight are done
 
@@ -33,6 +31,7 @@ class Options:
     tile: bool
     rate: float
     device: str | None
+    imgsz: int | None = None
 
 
 class Worker:
@@ -55,11 +54,17 @@ class Worker:
         """
         self.options = options
         self.threads = threads
-        self.network = open_network(options.model, options.device, threads)
-        string_finder = None
-        if suits_strips(self.network, options.strings) and not options.tile and STRING_FINDER.exists():
-            string_finder = open_network(STRING_FINDER, options.device, threads, task="obb")
-        self.finder = Finder(self.network, options.strings, options.defects, options.conf, options.tile, string_finder)
+        self.finder = open_finder(
+            options.model,
+            options.strings,
+            options.defects,
+            options.conf,
+            options.tile,
+            options.imgsz,
+            options.device,
+            threads,
+        )
+        self.network = self.finder.network
         self._pool = ThreadPoolExecutor(threads)
 
     def results(self, files: Sequence[FlightFile], advance: Advance = lambda _: None) -> Iterator[Result]:

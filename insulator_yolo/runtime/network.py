@@ -12,6 +12,7 @@ from insulator_yolo.runtime.turned import Scored, TurnedBox
 PADDING_GREY = 114
 NMS_IOU = 0.6
 MAX_BOXES = 300  # from one picture
+ROLES_KEY = "roles"  # under which `learn` records a model's classes of strings and of defects
 PRECISIONS = {8: "int8", 16: "fp16 weights"}  # by an export's `quantize`
 
 
@@ -27,6 +28,8 @@ class Network:
         stride: The number of pixels that its input's sides must be multiples of.
         end2end: Whether it gives finished boxes, which need no NMS.
         shape: Its only height and width, if it has one.
+        roles: The names of its `strings` and of its `defects`, if it records them.
+        view_sizes: The sizes for which a search scales its views, if not `side` alone.
     """
 
     names: dict[int, str]
@@ -37,6 +40,8 @@ class Network:
     stride: int
     end2end: bool
     shape: tuple[int, int] | None = None
+    roles: dict[str, list[str]] | None = None
+    view_sizes: tuple[int, ...] = ()
 
     def __call__(self, image: np.ndarray, min_score: float) -> Boxes:
         """Find the objects in a picture.

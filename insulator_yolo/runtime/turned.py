@@ -81,6 +81,27 @@ class TurnedBox(NamedTuple):
         from_centre = (points - (self.x, self.y)) @ self.directions.T
         return from_centre + (self.length / 2, self.thickness / 2)  # noqa: RUF005  these are arrays
 
+    def holds(self, points: np.ndarray) -> np.ndarray:
+        """Tell which of the picture's (..., 2) points lie in the box."""
+        distances = self.from_picture(points)
+        return ((distances >= 0) & (distances <= (self.length, self.thickness))).all(axis=-1)
+
+    def boxes_to_picture(self, corners: np.ndarray) -> np.ndarray:
+        """Turn (N, 4) boxes that lie along this one into upright boxes of the picture."""
+        middles = self.to_picture((corners[:, :2] + corners[:, 2:]) / 2)
+        return self._around_ellipses(middles, corners)
+
+    def boxes_from_picture(self, corners: np.ndarray) -> np.ndarray:
+        """Turn (N, 4) upright boxes of the picture into boxes that lie along this one."""
+        middles = self.from_picture((corners[:, :2] + corners[:, 2:]) / 2)
+        return self._around_ellipses(middles, corners)
+
+    def _around_ellipses(self, middles: np.ndarray, corners: np.ndarray) -> np.ndarray:
+        """Each new box bounds the ellipse inside the old one. Bounding its empty corners would make it too large."""
+        old_radii = (corners[:, 2:] - corners[:, :2]) / 2
+        radii = np.sqrt(np.square(old_radii) @ np.square(self.directions))
+        return np.hstack([middles - radii, middles + radii])
+
     def moved(self, x: float, y: float) -> Self:
         """Return the box shifted right and down."""
         return self._replace(x=self.x + x, y=self.y + y)

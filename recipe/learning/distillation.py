@@ -5,9 +5,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 from ultralytics.nn.tasks import DetectionModel
 
+from insulator_yolo.training.distillation import disagreement
 from recipe.learning.outputs import Output, run_model
 
-SIDES = 4
 LEVELS = (4, 5)  # of the backbones' pyramids
 ANSWER_GAIN, FEATURE_GAIN = 2.0, 2.0
 
@@ -38,25 +38,3 @@ class Distillation(nn.Module):
 def _standardised(maps: Tensor) -> Tensor:
     """Give each channel a mean of 0 and a deviation of 1. A few of ConvNeXt's are far larger than the rest."""
     return functional.batch_norm(maps.float(), None, None, training=True)
-
-
-def disagreement(student: dict[str, Tensor], teacher: dict[str, Tensor], taught: Tensor) -> Tensor:
-    """The divergence of the scores, plus that of the boxes where the teacher sees something.
-
-    Args:
-        student: `scores` of shape (sheets, classes, anchors), and `boxes` of shape (sheets, sides * bins, anchors).
-            Both are logits.
-        teacher: The same.
-        taught: Which scores count.
-    """
-    targets = teacher["scores"].sigmoid()
-    cross_entropy = functional.binary_cross_entropy_with_logits(student["scores"], targets, reduction="none")
-    entropy = functional.binary_cross_entropy_with_logits(teacher["scores"], targets, reduction="none")
-    score_loss = ((cross_entropy - entropy) * taught).sum()
-
-    confidence = (targets * taught).amax(1)  # (sheets, anchors)
-    bins = student["boxes"].unflatten(1, (SIDES, -1)).log_softmax(2)  # (sheets, sides, bins, anchors)
-    teacher_bins = teacher["boxes"].unflatten(1, (SIDES, -1)).log_softmax(2)
-    divergence = functional.kl_div(bins, teacher_bins, reduction="none", log_target=True).sum(2).mean(1)
-    box_loss = (divergence * confidence).sum()
-    return (score_loss + box_loss) / confidence.sum().clamp(min=1)

@@ -9,7 +9,7 @@ def network(monkeypatch):
     """Stands in for any model. `insulator-n.pt` in the working folder is what gets hashed."""
     Path("insulator-n.pt").write_bytes(b"paint")
     painted = ColourNetwork()
-    monkeypatch.setattr("insulator_yolo.inspection.worker.open_network", lambda *_: painted)
+    monkeypatch.setattr("insulator_yolo.inspection.search.detection.open_network", lambda *_: painted)
     return painted
 
 

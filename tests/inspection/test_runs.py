@@ -21,6 +21,7 @@ from ultralytics import YOLO
 from insulator_yolo import InputError, build_ensemble, inspect
 from insulator_yolo.inspection import cluster
 from insulator_yolo.runtime.backends.choice import open_network
+from insulator_yolo.runtime.boxes import Boxes
 
 COMMAND = [Path(sys.executable).with_name("insulator-yolo"), "inspect", "flight", "--out", "out", "--model"]
 
@@ -164,3 +165,18 @@ def test_a_silent_cluster_is_given_up_on(monkeypatch, loopback):
         address = f"127.0.0.1:{silent.getsockname()[1]}"
         with pytest.raises(InputError, match=f"No Ray cluster answered at {address}"), cluster.connected(address):
             pass
+
+
+@pytest.mark.parametrize(("imgsz", "longest_sides"), [(None, {128, 832}), (512, {512})])
+def test_a_model_trained_small_also_gets_large_views_unless_a_size_is_given(mle, monkeypatch, imgsz, longest_sides):
+    sides = set()
+
+    def note_size(_, image, min_score):
+        sides.add(max(image.shape))
+        return Boxes.joined([])
+
+    monkeypatch.setattr("insulator_yolo.runtime.backends.choice._suits_openvino", lambda *_: False)
+    monkeypatch.setattr("insulator_yolo.runtime.network.Network.__call__", note_size)
+    inspect(photo("a.jpg", size=(1000, 600)), "out", mle, imgsz=imgsz)
+    assert sides >= longest_sides
+    assert max(sides) == max(longest_sides)

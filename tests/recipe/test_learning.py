@@ -9,10 +9,10 @@ import torch
 from ultralytics import YOLO
 
 from insulator_yolo.runtime.turned import TurnedBox
+from insulator_yolo.training.distillation import disagreement
 from recipe.classes import MISSING
 from recipe.learning import checkpoints
 from recipe.learning.batches import Batch
-from recipe.learning.distillation import disagreement
 from recipe.learning.loss import Objective
 from recipe.learning.training import FINAL_RATE, WARM_UP_STEPS, Training, rate_share
 from recipe.pictures.labelled import Labelled

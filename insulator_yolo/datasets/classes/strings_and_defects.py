@@ -57,13 +57,16 @@ def defect_classes(names: Names, chosen: Sequence[str]) -> list[int]:
     return sorted(ids)
 
 
-def class_roles(names: Names, strings: Sequence[str], defects: Sequence[str]) -> tuple[list[int], list[int]]:
+def class_roles(
+    names: Names, strings: Sequence[str], defects: Sequence[str], recorded: dict | None = None
+) -> tuple[list[int], list[int]]:
     """Pick the classes that count as strings and as defects in an inspection.
 
     Args:
         names: The model's names by id.
         strings: The names given with `--string`. Without any, the classes' own names decide.
         defects: The names given with `--defect`, likewise.
+        recorded: The `strings` and `defects` that the model records, which count before the names do.
 
     Returns:
         The ids of the string classes, and those of the defect classes.
@@ -71,6 +74,8 @@ def class_roles(names: Names, strings: Sequence[str], defects: Sequence[str]) ->
     Raises:
         InputError: If a given name is no class or is in both lists, or if no defects are given and a name is unclear.
     """
+    if recorded and not strings and not defects and _lists_these(recorded, names):
+        strings, defects = recorded["strings"], recorded["defects"]
     string_ids = _chosen_ids(names, strings, "--string")
     defect_ids = _chosen_ids(names, defects, "--defect")
     if both := string_ids & defect_ids:
@@ -88,6 +93,12 @@ def class_roles(names: Names, strings: Sequence[str], defects: Sequence[str]) ->
                 "Name each defect class with --defect, and the class of whole strings with --string"
             )
     return sorted(string_ids), sorted(defect_ids)
+
+
+def _lists_these(recorded: dict, names: Names) -> bool:
+    """Whether recorded roles still fit a model. `yolo train` hands them on, though its data may have other classes."""
+    listed = {*recorded["strings"], *recorded["defects"]}
+    return listed <= set(names.values()) and all(usual_role(name) == "healthy" for name in set(names.values()) - listed)
 
 
 def _ids_with_role(names: Names, role: str | None) -> set[int]:

@@ -1,6 +1,7 @@
 """Search a frame for its strings and their defects."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -8,10 +9,13 @@ from insulator_yolo.datasets.classes.strings_and_defects import class_roles
 from insulator_yolo.inspection.records import Box
 from insulator_yolo.inspection.search import quality
 from insulator_yolo.inspection.search.frame import Frame
+from insulator_yolo.inspection.search.geometry import best_of_each, same_string
 from insulator_yolo.inspection.search.looks import CANDIDATE_SCORE, CONFIDENT_SCORE, Look, String, agreed_defects
 from insulator_yolo.inspection.search.overviews import OverviewSearch
-from insulator_yolo.inspection.search.strips import StripSearch
+from insulator_yolo.inspection.search.strips import STRING_FINDER, StripSearch, suits_strips
 from insulator_yolo.inspection.search.viewer import Viewer
+from insulator_yolo.runtime.backends.choice import open_fastest, open_network
+from insulator_yolo.runtime.boxes import Boxes
 from insulator_yolo.runtime.network import Network
 from insulator_yolo.runtime.turned import TurnedBox
 
@@ -49,10 +53,10 @@ class Finder:
             InputError: If a class is unknown, or it is unclear which classes are defects.
         """
         self.network = network
-        self.string_ids, self.defect_ids = class_roles(network.names, strings, defects)
+        self.string_ids, self.defect_ids = class_roles(network.names, strings, defects, network.roles)
         self.tile = tile or not self.string_ids
         viewer = Viewer(network, self.string_ids, self.defect_ids, min(conf, CANDIDATE_SCORE))
-        self._by_overviews = OverviewSearch(viewer, self.tile)
+        self._by_overviews = [OverviewSearch(viewer, side, self.tile) for side in network.view_sizes or [network.side]]
         self._by_strips = StripSearch(viewer, string_finder) if string_finder and not self.tile else None
 
     def __call__(self, frame: Frame) -> tuple[list[Box], list[Box]]:
@@ -89,13 +93,47 @@ class Finder:
             Its strings, best first, and what each view showed.
         """
         if not self._by_strips:
-            return self._by_overviews(frame)
+            return self._search_overviews(frame)
         strings, looks = self._by_strips(frame)
         if strings and strings[0].score >= CONFIDENT_SCORE:
             return strings, looks
-        strings, other_looks = self._by_overviews(frame)
+        strings, other_looks = self._search_overviews(frame)
         return strings, looks + other_looks
+
+    def _search_overviews(self, frame: Frame) -> tuple[list[String], list[Look]]:
+        first, *larger = self._by_overviews
+        searches = [first] + [search for search in larger if search.side <= frame.size.max()]
+        found, looks = [], []
+        for search in searches:
+            strings, more_looks = search(frame)
+            found.append(strings)
+            looks += more_looks
+        distinct = best_of_each(Boxes.joined(found), same_string)
+        return list(map(String, distinct.corners, distinct.scores, distinct.classes)), looks
 
     def _record(self, class_id: int, corners: np.ndarray, score: float, number: int) -> Box:
         """A box as it is stored: named and rounded."""
         return Box(self.network.names[int(class_id)], corners.round(1).tolist(), round(float(score), 4), number)
+
+
+def open_finder(
+    model: Path,
+    strings: Sequence[str],
+    defects: Sequence[str],
+    conf: float,
+    tile: bool,
+    imgsz: int | None,
+    device: str | None,
+    threads: int,
+) -> Finder:
+    """Open a model, and the string finder too if it suits. The arguments are those of `open_network` and `Finder`."""
+    network = open_network(model, device, threads, imgsz)
+    string_finder = None if tile or imgsz else string_finder_for(network, strings, device, threads)
+    return Finder(network, strings, defects, conf, tile, string_finder)
+
+
+def string_finder_for(network: Network, strings: Sequence[str], device: str | None, threads: int) -> Network | None:
+    """Open the shipped string finder, if this detector and these classes of strings suit strips."""
+    if suits_strips(network, strings) and STRING_FINDER.exists():
+        return open_fastest(STRING_FINDER, device, threads, task="obb")
+    return None

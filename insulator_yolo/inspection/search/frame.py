@@ -1,12 +1,15 @@
 """A photo or video frame, decoded no larger than is needed, and the report's pictures of it."""
 
 import io
+import math
 from collections.abc import Callable
+from pathlib import Path
 
 import cv2
 import numpy as np
 from PIL import Image
 
+from insulator_yolo.files.pictures import SIDEWAYS, read_header, read_picture
 from insulator_yolo.inspection.records import Finding
 from insulator_yolo.inspection.search.geometry import centred_region, sides
 from insulator_yolo.runtime.network import PADDING_GREY
@@ -40,6 +43,27 @@ class Frame:
         self.whole = np.array([0, 0, *size])
         self._decode = decode
         self._picture: Image.Image | None = None
+
+    @classmethod
+    def of_file(cls, path: Path) -> Frame:
+        """Open a photo without decoding it yet.
+
+        Args:
+            path: The photo.
+
+        Returns:
+            Its frame, upright.
+
+        Raises:
+            InputError: If it is damaged or too large.
+        """
+        (width, height), orientation = read_header(path)
+
+        def decode(scale: float) -> Image.Image:
+            short_side = math.ceil(min(width, height) * scale)
+            return read_picture(path, short_side)
+
+        return cls((height, width) if orientation in SIDEWAYS else (width, height), decode)
 
     def decoded(self, scale: float) -> Image.Image:
         """Decode the picture, unless it is already decoded in enough detail.
@@ -98,7 +122,7 @@ class Frame:
         to_source = np.column_stack([(region.directions * step * decoded_scale).T, first_centre])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         large = cv2.warpAffine(pixels, to_source, size * excess, flags=flags, borderValue=(PADDING_GREY,) * 3)
-        return Image.fromarray(cv2.resize(large, size, interpolation=cv2.INTER_AREA))
+        return Image.fromarray(cv2.resize(large, size.tolist(), interpolation=cv2.INTER_AREA))
 
     def pictures(self, findings: list[Finding]) -> dict[str, bytes]:
         """Make the report's pictures.

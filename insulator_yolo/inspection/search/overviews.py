@@ -7,7 +7,7 @@ import numpy as np
 from insulator_yolo.inspection.search import geometry
 from insulator_yolo.inspection.search.frame import Frame
 from insulator_yolo.inspection.search.geometry import best_of_each, same_string, sides
-from insulator_yolo.inspection.search.looks import Look, String, is_close_up, refine_string, worth_a_look
+from insulator_yolo.inspection.search.looks import Look, is_close_up, refine_string, worth_a_look
 from insulator_yolo.inspection.search.viewer import Viewer
 from insulator_yolo.runtime.boxes import Boxes
 
@@ -30,35 +30,31 @@ class OverviewSearch:
 
     Attributes:
         viewer: The detector.
+        side: The size for which views are scaled, which is usually the one that the detector was trained at.
         tile: Whether every part of a frame is searched at full size.
     """
 
     viewer: Viewer
+    side: int
     tile: bool
 
-    def __call__(self, frame: Frame) -> tuple[list[String], list[Look]]:
+    def __call__(self, frame: Frame) -> tuple[Boxes, list[Look]]:
         """Search one frame.
 
         Args:
             frame: The picture.
 
         Returns:
-            Each string once, best first, and all the looks that were taken.
+            The strings, some of which may be one, and all the looks that were taken.
         """
         overviews = self._overviews(frame)
         candidates = best_of_each(Boxes.joined(look.strings for look in overviews), same_string)
         refined, close_looks = self._look_at_candidates(frame, candidates)
-        distinct = best_of_each(refined, same_string)
-        strings = list(map(String, distinct.corners, distinct.scores, distinct.classes))
-        return strings, overviews + close_looks
-
-    @property
-    def _side(self) -> int:
-        return self.viewer.network.side
+        return refined, overviews + close_looks
 
     def _overviews(self, frame: Frame) -> list[Look]:
         """Look at the frame as `predict` sees it, and larger if it has the pixels and is no close-up."""
-        first_scale = self._side / frame.size.max()
+        first_scale = self.side / frame.size.max()
         second_scale = first_scale * SECOND_OVERVIEW_ZOOM
         has_the_pixels = second_scale < MAX_SECOND_OVERVIEW_SCALE
         frame.decoded(second_scale if has_the_pixels else first_scale)  # once for both
@@ -78,7 +74,7 @@ class OverviewSearch:
         looks = []
         while scale < FINE_ENOUGH_TILE_SCALE:
             scale = min(scale * TILE_ZOOM, 1)
-            looks += self._look_at_tiles(frame, self._side / scale, scale)
+            looks += self._look_at_tiles(frame, self.side / scale, scale)
         return looks
 
     def _look_at_tiles(self, frame: Frame, tile_side: float, scale: float) -> list[Look]:
@@ -108,11 +104,11 @@ class OverviewSearch:
 
     def _look_around(self, frame: Frame, string: Boxes) -> Look:
         scale = self._close_scale(string)
-        region = geometry.region_around(string.corners[0], frame.size, scale, STRING_MARGIN * self._side)
+        region = geometry.region_around(string.corners[0], frame.size, scale, STRING_MARGIN * self.side)
         return self.viewer.look(frame, region, scale)
 
     def _close_scale(self, string: Boxes) -> float:
         """The scale at which one string looks as those in training did."""
-        thickness, length = np.sort(sides(string.corners[0])) / self._side
+        thickness, length = np.sort(sides(string.corners[0])) / self.side
         wanted = max(STRING_LENGTH / length, MIN_STRING_THICKNESS / thickness)
         return min(wanted, MAX_STRING_LENGTH / length, MAX_CLOSE_SCALE)

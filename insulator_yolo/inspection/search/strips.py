@@ -101,7 +101,9 @@ class StripSearch:
         in_strip = Boxes.from_rows(np.array([[*first_corner, *last_corner, string.score, 0]]))
         refined = refine_string(in_strip, look)
         (corners,) = refined.box.corners
-        box = TurnedBox(*region.to_picture(centres(corners)), *sides(corners), region.angle)
+        x, y = region.to_picture(centres(corners))
+        length, thickness = sides(corners)
+        box = TurnedBox(x, y, length, thickness, region.angle)
         return Scored(box, refined.box.scores[0]), look, refined.goes_on
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from insulator_yolo.inspection.search import geometry
 from insulator_yolo.inspection.search.frame import Frame
-from insulator_yolo.inspection.search.geometry import centres, sides
+from insulator_yolo.inspection.search.geometry import sides
 from insulator_yolo.inspection.search.looks import Look
 from insulator_yolo.runtime.boxes import Boxes
 from insulator_yolo.runtime.network import Network
@@ -70,7 +70,7 @@ class Viewer:
         is_cut = geometry.touching(boxes.corners, whole_strip, CUT_REACH / scale).any(axis=1)
         look = self._sorted(region, scale, boxes, is_cut)
 
-        corners = _upright_again(look.defects.corners, region).clip(0, np.tile(frame.size, 2))
+        corners = region.boxes_to_picture(look.defects.corners).clip(0, np.tile(frame.size, 2))
         is_in_frame = sides(corners).min(axis=1) >= 1
         return look._replace(defects=replace(look.defects, corners=corners)[is_in_frame])
 
@@ -84,10 +84,3 @@ class Viewer:
             defects=boxes[is_defect & ~is_cut],
             cut_strings=boxes[is_string & is_cut],
         )
-
-
-def _upright_again(corners: np.ndarray, region: TurnedBox) -> np.ndarray:
-    """Boxes of a strip, as boxes of the frame. Each bounds the ellipse in the old one, since its corners are empty."""
-    middles = region.to_picture(centres(corners))
-    radii = np.sqrt(np.square(sides(corners) / 2) @ np.square(region.directions))
-    return np.hstack([middles - radii, middles + radii])

@@ -10,18 +10,46 @@ from pathlib import Path
 from typing import Any
 
 import platformdirs
+import yaml
 
 from insulator_yolo.errors import InputError, missing
 from insulator_yolo.files.atomic import replacing
 from insulator_yolo.files.digests import file_digest, short_hash
 from insulator_yolo.runtime.backends.on_openvino import OpenVinoNetwork
-from insulator_yolo.runtime.network import Network
+from insulator_yolo.runtime.network import ROLES_KEY, Network
 
 EXPORT_DEPENDS_ON = ("openvino", "ultralytics", "insulator-yolo")
+LARGEST_TILE, LARGE_VIEWS = 384, 832  # pixels
 LINUX_GPU_DEVICES = (Path("/dev/nvidiactl"), Path("/dev/kfd"))  # NVIDIA's and AMD's
 
 
-def open_network(model: Path, device: str | None, threads: int, task: str = "detect") -> Network:
+def open_network(model: Path, device: str | None, threads: int, imgsz: int | None = None) -> Network:
+    """Open a detector for a search.
+
+    Args:
+        model: A checkpoint, ensemble or export.
+        device: As for `yolo`, such as `cpu` or `0`. None takes a GPU if there is one.
+        threads: How many cores it may use.
+        imgsz: The size of the search's views. By default it is the one that the model was trained at. A model that
+            was trained small may have seen tiles and not whole photos, so it gets large views as well.
+
+    Returns:
+        The network, as `open_fastest` gives it.
+
+    Raises:
+        InputError: As for `open_fastest`, or if the model cannot take views of that size.
+    """
+    network = open_fastest(model, device, threads)
+    if imgsz and network.shape and imgsz > max(network.shape):
+        raise InputError(f"{model} takes {max(network.shape)} px alone. For --imgsz, export it with dynamic=True")
+    if imgsz:
+        network.view_sizes = (imgsz,)
+    elif network.side <= LARGEST_TILE and not network.shape:
+        network.view_sizes = (network.side, LARGE_VIEWS)
+    return network
+
+
+def open_fastest(model: Path, device: str | None, threads: int, task: str = "detect") -> Network:
     """Open a model on a GPU if there is one, or else on OpenVINO if it is installed and the model can be exported.
 
     Args:
@@ -121,6 +149,8 @@ def _export(yolo: Any, folder: Path) -> None:
         with replacing(folder) as draft, only_warnings(), warnings.catch_warnings(action="ignore"):
             yolo.model.pt_path = os.fspath(draft.with_name("model.pt"))  # Ultralytics exports beside this
             Path(exporter(yolo.model)).rename(draft)
+            with (draft / "metadata.yaml").open("a", encoding="utf-8") as metadata:
+                yaml.safe_dump({ROLES_KEY: yolo.model.yaml.get(ROLES_KEY)}, metadata)
     except OSError:
         if not folder.is_dir():  # otherwise another process was first
             raise

@@ -8,7 +8,7 @@ import numpy as np
 import yaml
 
 from insulator_yolo.errors import InputError
-from insulator_yolo.runtime.network import PRECISIONS, Network, require_yolo
+from insulator_yolo.runtime.network import PRECISIONS, ROLES_KEY, Network, require_yolo
 
 
 class OpenVinoNetwork(Network):
@@ -40,6 +40,7 @@ class OpenVinoNetwork(Network):
 
         export_options = metadata["args"]
         self.names = metadata["names"]
+        self.roles = metadata.get(ROLES_KEY)
         self.side = max(metadata["imgsz"])
         self.stride = metadata["stride"]
         self.end2end = bool(metadata.get("end2end") or export_options.get("nms"))

@@ -10,8 +10,13 @@ from ultralytics.utils.torch_utils import select_device
 
 from insulator_yolo.errors import InputError, missing
 from insulator_yolo.runtime.loading import input_size
-from insulator_yolo.runtime.network import PRECISIONS, Network, require_yolo
+from insulator_yolo.runtime.network import PRECISIONS, ROLES_KEY, Network, require_yolo
 from insulator_yolo.runtime.overrides import only_warnings
+
+
+def chosen_device(device: str | None) -> torch.device:
+    """Return the device that `yolo` would take for this name. None takes a GPU if there is one."""
+    return select_device(device or "", verbose=False)
 
 
 class UltralyticsNetwork(Network):
@@ -30,8 +35,7 @@ class UltralyticsNetwork(Network):
         """
         try:
             with only_warnings():
-                torch_device = select_device(device or "", verbose=False)
-                model = AutoBackend(yolo.model, torch_device, verbose=False).eval()
+                model = AutoBackend(yolo.model, chosen_device(device), verbose=False).eval()
         except ModuleNotFoundError as error:
             raise missing(error.name) from error
         except ValueError as error:
@@ -40,6 +44,7 @@ class UltralyticsNetwork(Network):
         if model.format == "pt":
             library = "PyTorch"
             head = type(model.model.model[-1]).__name__
+            self.roles = model.model.yaml.get(ROLES_KEY)
         else:
             library = model.format
             head = model.metadata.get("head", "")

@@ -1,0 +1,1 @@
+"""Teaching a model a new line from what people have checked."""

@@ -1,0 +1,173 @@
+"""Teach a model a new line."""
+
+import time
+from collections.abc import Sequence
+from copy import deepcopy
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import psutil
+import torch
+import ultralytics
+
+from insulator_yolo.errors import InputError
+from insulator_yolo.files.atomic import replacing
+from insulator_yolo.files.shipped import user_or_shipped
+from insulator_yolo.inspection.search.detection import Finder, string_finder_for
+from insulator_yolo.inspection.search.frame import Frame
+from insulator_yolo.inspection.search.looks import CANDIDATE_SCORE
+from insulator_yolo.learning import checking
+from insulator_yolo.learning.classes import Classes
+from insulator_yolo.learning.lessons import Lesson
+from insulator_yolo.learning.patches import Patches, cut_patches
+from insulator_yolo.learning.sources import read_lessons
+from insulator_yolo.learning.tuning import Tuning
+from insulator_yolo.runtime import cpu
+from insulator_yolo.runtime.backends.on_ultralytics import UltralyticsNetwork, chosen_device
+from insulator_yolo.runtime.cores import cores
+from insulator_yolo.runtime.loading import load_detector
+from insulator_yolo.runtime.offline import stay_offline
+
+PHOTOS_A_MINUTE = 20
+LEAST_PHOTOS, MOST_PHOTOS = 40, 200  # whose patches take 2.5 GB at worst
+MOST_MINUTES = 24 * 60
+LEAST_STEPS = 30
+SAVING_SECONDS = 4
+CHECK_SLACK = 1.2  # the second check may take this many times as long as the first
+
+
+def learn(
+    source: str | Path,
+    out: str | Path,
+    model: str | Path = "insulator-n.pt",
+    minutes: float = 5,
+    *,
+    strings: Sequence[str] = (),
+    defects: Sequence[str] = (),
+    device: str | None = None,
+    started: float | None = None,
+) -> dict:
+    """Train a model on what people have checked, and say whether it has become better.
+
+    Args:
+        source: A reviewed inspection, or a folder or zip of labelled photos in any format that `prepare` reads.
+        out: The new checkpoint. It appears whole or not at all.
+        model: The checkpoint to start from.
+        minutes: How long all of it may take.
+        strings: The base model's classes for whole strings, if neither it nor their names say.
+        defects: Its classes for defects, likewise.
+        device: As for `yolo`, such as `cpu` or `0`.
+        started: The `time.monotonic()` from which the minutes count, if not from now.
+
+    Returns:
+        The figures that `insulator-yolo learn --json` writes. docs/learning.md lists the keys.
+
+    Raises:
+        InputError: If nothing is checked, photos are missing, the base cannot be taught, or `out` cannot be used.
+    """
+    stay_offline()
+    if not 0 < minutes <= MOST_MINUTES:
+        raise InputError(f"minutes must be above 0 and at most {MOST_MINUTES}, and not {minutes}")
+    deadline = (started or time.monotonic()) + 60 * minutes
+    out, base_file = Path(out), user_or_shipped(model)
+    _check_out(out, base_file)
+    yolo = _open_base(base_file)
+    old_classes = Classes.of(yolo.model, strings, defects)
+    most_photos = int(np.clip(PHOTOS_A_MINUTE * minutes, LEAST_PHOTOS, MOST_PHOTOS))
+
+    with TemporaryDirectory() as scratch, replacing(out) as draft:
+        lessons, notes = read_lessons(Path(source), old_classes.names, most_photos, Path(scratch))
+        if not any(lesson.labels for lesson in lessons):
+            raise InputError(f"{source}: no box is labelled, confirmed or drawn, so there is nothing to learn from")
+        classes = old_classes.with_those_of(lessons)
+        training, held_out = checking.hold_out(lessons, classes)
+
+        base = _finder(yolo, old_classes, device)
+        patches = _gather(base, training, classes)
+        check_started = time.monotonic()
+        before = checking.tally_of(base, held_out, classes)
+        deadline -= CHECK_SLACK * (time.monotonic() - check_started) + SAVING_SECONDS
+
+        classes.give_to(yolo.model)
+        yolo.model.to(chosen_device(device))
+        with cpu.threads(cores()), cpu.reuse_memory():
+            steps = Tuning(yolo.model, classes, len(old_classes.names)).run(patches, deadline, LEAST_STEPS)
+        _save(yolo, draft)
+
+        outcome = {"verdict": checking.UNTESTED, "conf": checking.USUAL_CONF}
+        if held_out:
+            after = checking.tally_of(_finder(load_detector(draft), classes, device), held_out, classes)
+            outcome = checking.compare(before, after, held_out)
+    return {
+        "model": str(out),
+        "base": str(model),
+        "new_classes": classes.names[len(old_classes.names) :],
+        "defect_classes": [classes.names[class_id] for class_id in classes.defect_ids],
+        "steps": steps,
+        "trained_on": _counts(training, classes),
+        "held_out": _counts(held_out, classes),
+        **outcome,
+        "notes": notes,
+    }
+
+
+def process_start() -> float:
+    """Return the `time.monotonic()` at which this process began, so that a command's minutes include its start-up."""
+    return time.monotonic() - (time.time() - psutil.Process().create_time())
+
+
+def _check_out(out: Path, base_file: Path) -> None:
+    if out.suffix != ".pt" or out.is_dir():
+        raise InputError(f"--out {out} must name a .pt file")
+    if out.exists() and base_file.exists() and out.samefile(base_file):
+        raise InputError(f"--out {out} is the base model, which would be lost. Give the new model another name")
+
+
+def _open_base(file: Path) -> Any:
+    yolo = load_detector(file)
+    if hasattr(yolo.model, "member_files"):
+        raise InputError(f"{file}: an ensemble cannot learn. Teach one of its members")
+    head = yolo.model.model[-1]
+    if not hasattr(head, "cv3") or head.reg_max == 1 or hasattr(head, "one2one_cv3"):
+        raise InputError(
+            f"{file}: `learn` needs the plain head of insulator-n.pt, MLE-YOLOv11n, YOLOv8 or YOLO11. "
+            "Fine-tune this model with `yolo train`"
+        )
+    return yolo
+
+
+def _finder(yolo: Any, classes: Classes, device: str | None) -> Finder:
+    """The search of `inspect`, on PyTorch, since an export would take longer than it saves."""
+    network = UltralyticsNetwork(deepcopy(yolo), device, cores())
+    strings = [classes.names[class_id] for class_id in classes.string_ids]
+    defects = [classes.names[class_id] for class_id in classes.defect_ids]
+    string_finder = string_finder_for(network, strings, device, cores())
+    return Finder(network, strings, defects, CANDIDATE_SCORE, tile=False, string_finder=string_finder)
+
+
+def _gather(finder: Finder, lessons: list[Lesson], classes: Classes) -> Patches:
+    rng = np.random.default_rng(0)
+    gathered = Patches([], [], [])
+    for lesson in lessons:
+        frame = Frame.of_file(lesson.path)
+        for pool, patches in zip(gathered, cut_patches(lesson, frame, finder.search(frame), classes, rng)):
+            pool += patches
+    return gathered
+
+
+def _save(yolo: Any, file: Path) -> None:
+    """Write an ordinary checkpoint, with no optimiser."""
+    model = deepcopy(yolo.model).cpu().half()
+    about = {"date": datetime.now().isoformat(), "version": ultralytics.__version__}
+    torch.save({"model": model, "epoch": -1, "train_args": yolo.ckpt.get("train_args", {}), **about}, file)
+
+
+def _counts(lessons: list[Lesson], classes: Classes) -> dict[str, int]:
+    return {
+        "photos": len(lessons),
+        "groups": len({lesson.group for lesson in lessons}),
+        "defects": sum(len(classes.defects_of(lesson)) for lesson in lessons),
+    }
