@@ -96,7 +96,7 @@ def score(
     """Measure a checkpoint, and add a row with its stem to the results."""
     from recipe import scoring
 
-    figures = scoring.score(weights, DataSets(data, out / "photos"), out / "inspections" / weights.stem)
+    figures = scoring.score(weights, DataSets(data, out / "photos"))
     row = json.dumps({"run": weights.stem, "note": note, **figures})
     with results.open("a") as stream:
         print(row, file=stream)

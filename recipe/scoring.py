@@ -1,8 +1,6 @@
 """Measure a checkpoint on every set that choices are made on. The porcelain test photos are never opened."""
 
-import json
 import math
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,30 +8,24 @@ import cv2
 import numpy as np
 from ultralytics import YOLO
 from ultralytics.utils import YAML
-from ultralytics.utils.ops import xywhn2xyxy
 from ultralytics.utils.torch_utils import get_cpu_info
 
-from insulator_yolo import evaluate, inspect
-from insulator_yolo.evaluation.bootstrap import Estimate, Resamples
-from insulator_yolo.evaluation.findings import Tally
-from insulator_yolo.runtime.boxes import Boxes
+from insulator_yolo import evaluate, evaluate_search
 from recipe.classes import IMGSZ, MISSING, NAMES, PHOTO_NAMES, STRING
 from recipe.real.sets import DataSets
 
 CONF = 0.25  # the default of `inspect`
-LOWEST_CONF = 0.05
 FLIGHTS = ["real-flight", "glass"]
 DIGITS = 3
 
 
-def score(weights: Path, photos: DataSets, folder: Path) -> dict:
-    """All the figures of one checkpoint. `folder` gets the inspections, whose reports show the errors."""
+def score(weights: Path, photos: DataSets) -> dict:
+    """All the figures of one checkpoint."""
     model = YOLO(weights)
     names = list(model.names.values())
-    folder.mkdir(parents=True, exist_ok=True)
     figures = {}
     for flight in FLIGHTS:
-        figures[flight] = _flight(weights, names, photos.data / flight, folder / flight)
+        figures[flight] = _flight(weights, photos.data / flight, photos.prepared / f"{flight}.yaml")
 
     porcelain = evaluate(weights, _with_classes(photos.data_yaml("defects"), names), "val", conf=CONF)
     figures["porcelain-val"] = {"map50": round(porcelain["map50"], DIGITS)}
@@ -52,39 +44,18 @@ def score(weights: Path, photos: DataSets, folder: Path) -> dict:
     return figures | {"cpu": get_cpu_info()}
 
 
-def _flight(weights: Path, names: list[str], flight: Path, out: Path) -> dict:
-    """Inspect a folder that has `images` and `labels`, and score its findings by their centres."""
-    shutil.rmtree(out, ignore_errors=True)
-    defects = [name for name in names if name != NAMES[STRING]]
-    inspect(flight / "images", out, weights, conf=LOWEST_CONF, strings=[NAMES[STRING]], defects=defects)
-    coco = json.loads((out / "detections.json").read_text())
-    string_ids = {category["id"] for category in coco["categories"] if category["name"] == NAMES[STRING]}
-    rows = {image["id"]: [] for image in coco["images"]}
-    for annotation in coco["annotations"]:
-        if annotation["category_id"] not in string_ids:
-            left, top, width, height = annotation["bbox"]
-            rows[annotation["image_id"]].append([left, top, left + width, top + height, annotation["score"], MISSING])
-    found = [Boxes.from_rows(np.reshape(of_photo, (-1, 6))) for of_photo in rows.values()]
-
-    tally = Tally.of(found, [_labels(flight, image) for image in coco["images"]], "centre")
-    resamples = Resamples(np.arange(len(found)))
-    ap = Estimate.of(tally.average_precision(resamples))
-    counts = tally.at(CONF, resamples)
+def _flight(weights: Path, flight: Path, data_yaml: Path) -> dict:
+    """Search a folder that has `images` and `labels` of missing discs, and score the findings by their centres."""
+    YAML.save(data_yaml, {"path": str(flight), "train": "images", "val": "images", "names": [NAMES[MISSING]]})
+    (figures,) = evaluate_search(weights, data_yaml, rule="centre", conf=CONF)["models"]
+    (counts,) = [counts for counts in figures["thresholds"] if counts["conf"] == CONF]
     return {
-        "ap": round(ap.value, DIGITS),
-        "ap_interval": np.round(ap.interval, DIGITS).tolist(),
+        "ap": round(figures["ap"], DIGITS),
+        "ap_interval": np.round(figures["ap_interval"], DIGITS).tolist(),
         "found": counts["found"],
-        "labelled": counts["found"] + counts["missed"],
+        "labelled": figures["defects"],
         "false": counts["false"],
     }
-
-
-def _labels(flight: Path, image: dict) -> Boxes:
-    """The missing discs in one picture of a COCO file."""
-    file = (flight / "labels" / Path(image["file_name"]).name).with_suffix(".txt")
-    rows = np.array(file.read_text().split(), float).reshape(-1, 5)
-    corners = xywhn2xyxy(rows[:, 1:], image["width"], image["height"])
-    return Boxes(corners, np.ones(len(rows)), np.full(len(rows), MISSING))
 
 
 def _with_classes(data_yaml: Path, names: list[str]) -> Path:
