@@ -8,6 +8,7 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
+import openpyxl
 from PIL import Image
 from PIL.ExifTags import GPS, IFD
 
@@ -114,3 +115,8 @@ def csv_rows(folder="out", name="findings.csv"):
 
 def corners(row):
     return [float(row[side]) for side in ("left", "top", "right", "bottom")]
+
+
+def work_orders(folder="out", sheet="Work orders"):
+    header, *rows = openpyxl.load_workbook(Path(folder, "work-orders.xlsx"))[sheet].values
+    return [dict(zip(header, row)) for row in rows]

@@ -8,6 +8,11 @@ from typer import Argument, Option
 
 from insulator_yolo.cli.conventions import FOUND_PROBLEMS, SUCCEEDED, DefectClasses, Device, StringClasses, plain_errors
 
+Severities = Annotated[
+    str | None,
+    Option(metavar="A,B,C", help="Your own, the most urgent first. [default: critical,high,medium,low]"),
+]
+
 
 @plain_errors()
 def inspect(
@@ -24,6 +29,10 @@ def inspect(
     ] = None,
     tower_column: Annotated[str | None, Option(help="The tower list's column of names, if it is in doubt.")] = None,
     layer: Annotated[str | None, Option(help="The tower list's sheet, layer or KML folder, if it has several.")] = None,
+    previous: Annotated[
+        Path | None, Option(metavar="DIR", help="An earlier inspection, whose open defects are carried forward.")
+    ] = None,
+    severities: Severities = None,
     conf: Annotated[float, Option(help="The lowest score that is reported.")] = 0.25,
     string: StringClasses = None,
     defect: DefectClasses = None,
@@ -62,6 +71,8 @@ def inspect(
         crs=crs,
         tower_column=tower_column,
         layer=layer,
+        previous=previous,
+        severities=severities,
         progress=True,
     )
     show_inspection(result)
@@ -75,16 +86,17 @@ def review(
     port: Annotated[int | None, Option(help="The port to serve on. [default: one for each inspection]")] = None,
     browser: Annotated[bool, Option(help="Open the page in your browser.")] = True,
     flight: Annotated[Path | None, Option(help="Where the flight is now, if it has moved.")] = None,
+    severities: Severities = None,
 ) -> None:
     """Review an inspection in your browser, or apply files of decisions to it."""
     if not decisions:
         from insulator_yolo.inspection.report.server import serve
 
-        serve(folder, port=port, browser=browser, flight=flight)
+        serve(folder, port=port, browser=browser, flight=flight, severities=severities)
         return
 
     from insulator_yolo.cli.printing import show_inspection
     from insulator_yolo.inspection.report.review import review
 
-    result = review(folder, decisions, flight=flight)
+    result = review(folder, decisions, flight=flight, severities=severities)
     show_inspection(result)

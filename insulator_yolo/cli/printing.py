@@ -22,6 +22,8 @@ def show_inspection(result: Inspection) -> None:
     Args:
         result: What `inspect` or `review` returned.
     """
+    from insulator_yolo.inspection.store import WORKBOOK
+
     print(f"Inspected {result.photos} photos and {result.videos} videos.", end=" ")
     print(f"No insulator was found in {len(result.without_insulator)}.", end=" ")
     print(f"Thermal frames skipped: {len(result.thermal)}.")
@@ -36,6 +38,8 @@ def show_inspection(result: Inspection) -> None:
     show_list("Towers with no photo", result.towers_without_photo, "see the report")
     show_list("Not inspected whole", _with_reasons(result.skipped), "see the report")
     show_list("Notes", result.notes, "see the report")
+    if result.open_defects:
+        print(f"Open defects: {result.open_defects}. They are in {result.report.with_name(WORKBOOK)}")
     print(f"{len(result.findings)} sightings. Open {result.report}")
     print(f"To review with each decision saved at once: insulator-yolo review {result.report.parent}")
 

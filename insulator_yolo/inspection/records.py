@@ -36,6 +36,13 @@ HAS_MISSED_DEFECT = "incomplete"  # a reviewer's verdict on a picture
 FINDING = "finding"
 STRING = "string"
 VIEW = "view"
+CARRIED = "carried"  # a defect of an earlier inspection
+SITE = "tower"
+
+# A physical defect's state.
+OPEN = "open"
+REPAIRED = "repaired"
+DISMISSED = "dismissed"
 
 # The room that a strip leaves around its string, in thicknesses of the string.
 STRIP_END_MARGIN = 0.6
@@ -276,7 +283,7 @@ class Action(NamedTuple):
 
     Attributes:
         id: Its own, which is unique.
-        subject: The id of a finding, string or view.
+        subject: The id of a finding, string, view, carried defect or tower.
         field: What it says of that, such as `verdict` or `class`.
         value: None takes back what the author last said.
         author: A name, or an empty one for decisions from before names were recorded.

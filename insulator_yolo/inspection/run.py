@@ -19,8 +19,10 @@ from insulator_yolo.inspection.inputs.cameras import photo_shot
 from insulator_yolo.inspection.inputs.flight import FlightFile, list_flight
 from insulator_yolo.inspection.inputs.tags import read_tags
 from insulator_yolo.inspection.inputs.tower_list import Tower, read_towers
+from insulator_yolo.inspection.previous import carry_forward, inherited_settings, read_previous
 from insulator_yolo.inspection.records import REJECTED, THERMAL, Place, Shot
 from insulator_yolo.inspection.report.outputs import Inspection, write_outputs
+from insulator_yolo.inspection.report.work_orders import severity_settings
 from insulator_yolo.inspection.schema import FORMAT
 from insulator_yolo.inspection.store import Store, open_store
 from insulator_yolo.inspection.structures.estimate import Structures
@@ -56,6 +58,8 @@ def inspect(
     crs: str | None = None,
     tower_column: str | None = None,
     layer: str | None = None,
+    previous: str | Path | None = None,
+    severities: str | Sequence[str] | None = None,
     rate: float = 2,
     srt_order: str | None = None,
     annotate: bool = False,
@@ -63,7 +67,7 @@ def inspect(
     ray: str | None = None,
     progress: bool = False,
 ) -> Inspection:
-    """Find the defects in a flight, and write a report, CSV, GeoJSON and COCO. A second call does only what is left.
+    """Find the defects in a flight, and write the report and the other outputs. A second call does only what is left.
 
     Args:
         flight: A folder of photos and videos at any depth, or one file. It is never changed.
@@ -81,6 +85,8 @@ def inspect(
         crs: Its coordinate system, such as `EPSG:32633`, if the file does not say.
         tower_column: Its column of names, if that is in doubt.
         layer: Its sheet, layer or KML folder, if it has several.
+        previous: An earlier inspection's folder, whose open defects are carried into this one.
+        severities: The utility's own, the most urgent first. `out` keeps them.
         rate: How many frames of each second of video are inspected.
         srt_order: `lat,lon` or `lon,lat`, for SRT files that do not say.
         annotate: Also write each video with its boxes drawn in.
@@ -102,6 +108,8 @@ def inspect(
         _check_range("imgsz", imgsz, 64, 4096)
     _check_range("rate", rate, 0.5, 60)
     srt_order = _checked_srt_order(srt_order)
+    own_severities = severity_settings(severities)
+    earlier = read_previous(Path(previous), Path(out)) if previous else None
 
     root, files = list_flight(Path(flight))
     tower_list: list[Tower] = []
@@ -126,6 +134,7 @@ def inspect(
     connection = cluster.connected(ray) if ray else nullcontext()
     with connection, open_store(Path(out), create=True) as store:
         stored = store.settings()
+        inherited = inherited_settings(earlier, stored) if earlier else {}
         settings = dict(
             id=stored.get("id", uuid.uuid4().hex),
             run=uuid.uuid4().hex,
@@ -137,8 +146,8 @@ def inspect(
             srt_order=srt_order,
         )
         settings |= _model_settings(worker)
-        settings |= _tower_settings(stored, tower_list, tower_notes, radius)
-        store.start(settings, keys)
+        settings |= _tower_settings(stored | inherited, tower_list, tower_notes, radius)
+        store.start(inherited | settings | own_severities, keys)
 
         finished = store.finished()
         left = [file for file in files if keys[file.name] not in finished]
@@ -154,6 +163,8 @@ def inspect(
 
         if not store.settings()["towers"]:
             _estimate_structures(store)
+        if previous:
+            carry_forward(Path(previous), store)
         inspection = write_outputs(store)
         if annotate:
             from insulator_yolo.inspection.video.annotate import annotate_videos
@@ -238,7 +249,7 @@ def _model_settings(worker: Worker) -> dict:
 
 def _tower_settings(stored: dict, towers: list[Tower], notes: list[str], radius: float | None) -> dict:
     """The settings that a run changes. Towers that a new list lacks are kept for the findings of earlier flights."""
-    if stored and not towers:
+    if "towers" in stored and not towers:
         return dict(radius=radius or stored["radius"])
     stored_rows = stored.get("former_towers", []) + stored.get("towers", [])
     former = {tower.name: tower for tower in map(Tower._make, stored_rows)}

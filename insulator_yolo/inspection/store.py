@@ -33,9 +33,11 @@ CSV = "findings.csv"
 GEOJSON = "findings.geojson"
 COCO = "detections.json"
 TOWER_STATUS = "tower-status.csv"
+WORKBOOK = "work-orders.xlsx"
+KMZ = "findings.kmz"
 PICTURES = "report-pictures"
 VIDEOS = "annotated-videos"
-OUTPUTS = (REPORT, CSV, GEOJSON, COCO, TOWER_STATUS, PICTURES, VIDEOS)
+OUTPUTS = (REPORT, CSV, GEOJSON, COCO, TOWER_STATUS, WORKBOOK, KMZ, PICTURES, VIDEOS)
 
 TABLE_BY_KIND = {FINDING: "findings", STRING: "strips", VIEW: "views"}
 WAIT_SECONDS = 20  # for another command, such as the review server while it writes the outputs

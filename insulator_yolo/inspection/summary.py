@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from insulator_yolo.inspection.decisions.defects import SEVERITIES, Carried, Joined, join_defects
 from insulator_yolo.inspection.decisions.log import CHECKED, VERDICT
 from insulator_yolo.inspection.decisions.reviewed import Reviews, ShownString, Sighting
+from insulator_yolo.inspection.decisions.towers import NamedTowers
 from insulator_yolo.inspection.inputs.tower_list import Tower
 from insulator_yolo.inspection.records import (
     CONFIRMED,
@@ -14,6 +16,7 @@ from insulator_yolo.inspection.records import (
     HAS_MISSED_DEFECT,
     INSPECTED,
     NOT_REACHED,
+    OPEN,
     PARTLY_INSPECTED,
     REJECTED,
     THERMAL,
@@ -29,7 +32,7 @@ from insulator_yolo.inspection.search.quality import Verdict, judge_shot
 from insulator_yolo.inspection.store import Store
 from insulator_yolo.inspection.structures.estimate import ESTIMATE_NOTE, Structures
 from insulator_yolo.inspection.tower_status import TowerTally
-from insulator_yolo.inspection.towers import Towers, aimed
+from insulator_yolo.inspection.towers import Towers, aimed, distance_to
 
 UNSETTLED_ORDER = (
     "no positions: its subtitles do not say whether latitude or longitude is first, and no tower settles it. "
@@ -44,11 +47,15 @@ class Located(NamedTuple):
         shot: With its place settled.
         tower: The tower's name, or an empty one.
         distance: How many metres lie between them.
+        camera: The shot's place, whatever its range finder hit.
+        unmoved: The name of the tower that it has if no reviewer moves it, or an empty one.
     """
 
     shot: Shot
     tower: str
     distance: float | None
+    camera: Place
+    unmoved: str
 
 
 class View(NamedTuple):
@@ -62,7 +69,9 @@ class View(NamedTuple):
         size: Its upright width and height.
         second: Its time in the video.
         place: Of the range finder's target, or else of the camera.
+        camera: Of the camera.
         tower: Its tower's name, or an empty one.
+        unmoved: Likewise, had no reviewer moved it.
         distance: How many metres it is from that tower.
         strings: Those that are reported.
         gallery: Its strings that have a strip, whatever their score or review.
@@ -79,7 +88,9 @@ class View(NamedTuple):
     size: tuple[int, int]
     second: float | None
     place: Place
+    camera: Place
     tower: str
+    unmoved: str
     distance: float | None
     strings: list[Box]
     gallery: list[ShownString]
@@ -111,7 +122,13 @@ class Summary:
         settings: Of the latest run.
         log: All that reviewers have said.
         structures: Those that were estimated, if there is no tower list.
-        towers: Each tower's or flown structure's tally, by name.
+        named: Every tower that the folder has known.
+        towers: By name, the tally of each listed tower or flown structure, and of any other that has a moved photo or
+            a carried defect.
+        severities: The most urgent first.
+        carried: The defects that earlier inspections left open.
+        defects: The physical ones, in any state.
+        defect_ids: The id of each confirmed or disputed sighting's defect, by the sighting's.
         views: Every photo, and each frame that shows a finding or a string best.
         counts: Of `photos`, `videos`, sightings by their review, and those from `earlier` flights.
         skipped: Each file that was not inspected whole, with the reason.
@@ -134,8 +151,13 @@ class Summary:
         self._tower_list = self._stored_towers("towers")
         self.structures = Structures.from_json([] if self._tower_list.all else self.settings.get("structures", []))
 
-        towers = self._tower_list.all or [structure.tower for structure in self.structures.flown]
-        self.towers = {tower.name: TowerTally(tower) for tower in towers}
+        self.named = NamedTowers(store, self.log)
+        self.carried = list(map(Carried._make, self.settings.get("carried", [])))
+        self.severities: list[str] = self.settings.get("severities", list(SEVERITIES))
+
+        self.towers: dict[str, TowerTally] = {}
+        for tower_id in [site.id for site in self.named.sites.present] + [old.tower for old in self.carried]:
+            self._add_tower(self.named.name(tower_id))
         self.views: list[View] = []
         self.counts: Counter = Counter()
         self.skipped: list[tuple[str, str]] = []
@@ -143,6 +165,7 @@ class Summary:
         self.unusable: list[tuple[str, str]] = []
         self.lists: dict[str, list[str]] = defaultdict(list)
         self.notes = self.settings["notes"] + self.settings.get("run_notes", [])
+        self.notes += self.settings.get("carried_notes", [])
         if self.structures.flown:
             self.notes.append(ESTIMATE_NOTE)
 
@@ -155,11 +178,27 @@ class Summary:
         for tally in self.towers.values():
             tally.unfinished = unfinished
         self._add_earlier(in_flight)
+        self._add_defects()
 
         no_tower_has_files = not any(tally.files for tally in self.towers.values())
         if self._tower_list.all and self.lists["no tower"] and no_tower_has_files:
             radius = self.settings["radius"]
             self.notes.append(f"No photo is within {radius:g} m of a tower. Check the list's signs and datum")
+
+    @property
+    def day(self) -> str:
+        """That of the latest run."""
+        return self.settings["date"].partition(" ")[0]
+
+    def view_of(self, sighting: Sighting) -> View:
+        """Return the picture that a sighting is in."""
+        return self._views_by_finding[sighting.finding.id]
+
+    def tower_of(self, defect: Joined) -> str:
+        """Return the name of the tower of a defect's best picture that has one, or an empty name."""
+        towers = [self.view_of(sighting).tower for sighting in defect.sightings]
+        towers += [self.named.name(old.tower) for old in defect.carried]
+        return next(filter(None, towers), "")
 
     def towers_by_need(self) -> list[TowerTally]:
         """Return the towers' tallies, with those that most need attention first."""
@@ -168,6 +207,20 @@ class Summary:
     def _stored_towers(self, setting: str) -> Towers:
         rows = self.settings.get(setting, [])
         return Towers(list(map(Tower._make, rows)), self.settings["radius"])
+
+    def _add_tower(self, name: str) -> None:
+        if name and name not in self.towers:
+            self.towers[name] = TowerTally(self.named.by_name[name].tower._replace(name=name))
+
+    def _add_defects(self) -> None:
+        self._views_by_finding = {each.finding.id: view for view in reversed(self.views) for each in view.sightings}
+        sightings = (sighting for view in self.views for sighting in view.sightings)
+        self.defects = join_defects(sightings, self.carried, self.log, self.severities)
+        self.defect_ids = {each.finding.id: defect.id for defect in self.defects for each in defect.sightings}
+        for defect in self.defects:
+            tally = self.towers.get(self.tower_of(defect))
+            if tally and defect.state == OPEN and not defect.sightings:
+                tally.carried += 1
 
     def _add_file(self, result: Result) -> None:
         if result.status == THERMAL:
@@ -210,6 +263,7 @@ class Summary:
                 by_tower[located.tower].append(located)
         for tower, its_shots in by_tower.items():
             verdict = _best_verdict(its_shots) if result.status == INSPECTED else None
+            self._add_tower(tower)
             self.towers[tower].add_file(result.name, verdict)
 
     def _add_earlier(self, in_flight: set[str]) -> None:
@@ -224,9 +278,11 @@ class Summary:
             confirmed = [each for each in self._reviews.sightings(result) if each.review in (CONFIRMED, DISPUTED)]
             if not confirmed:
                 continue
-            for i, (shot, tower, _) in enumerate(shots):
-                if not tower:
-                    shots[i] = Located(shot, *former_towers.of(shot.place))
+            for i, located in enumerate(shots):
+                if not located.tower:
+                    listed_name, distance = former_towers.of(located.shot.place)
+                    tower = self.named.name(self.named.sites.once_listed.get(listed_name))
+                    shots[i] = located._replace(tower=tower, distance=distance, unmoved=tower)
             shots = _without_rejected(shots, self._reviews.strings(result))
             self._add_views(result, shots, confirmed, gallery=[], earlier=flight)
             self.counts["earlier"] += len(confirmed)
@@ -259,7 +315,7 @@ class Summary:
         shot_seconds = np.array([located.shot.second or 0 for located in shots])
         for second in seconds:
             # A reviewed finding may be from a run that sampled other frames.
-            shot, tower, distance = shots[np.abs(shot_seconds - (second or 0)).argmin()]
+            shot, tower, distance, camera, unmoved = shots[np.abs(shot_seconds - (second or 0)).argmin()]
             present_id = result.view(second)
             ids = tuple(sorted(stored_ids[second], key=lambda view_id: view_id != present_id))
             strings = _reported_strings(shot, gallery_at[second])
@@ -271,7 +327,9 @@ class Summary:
                 size=result.size,
                 second=second,
                 place=shot.place,
+                camera=camera,
                 tower=tower,
+                unmoved=unmoved,
                 distance=distance,
                 strings=strings,
                 gallery=gallery_at[second],
@@ -295,11 +353,16 @@ class Summary:
         """Apply the latest threshold to a result, which may be stored with a lower one, and tie its shots to towers."""
         result.drop_below(self.settings["conf"])
         shots = self._with_axes_settled(result) if result.unordered else result.shots
+        moved_to = "" if result.is_video else self.named.moved_to(result.content)
+        ids_by_name = self.named.sites.listed or self.named.sites.estimated
         located = []
         for shot in shots:
             place = aimed(shot, self.settings["radius"])
-            tower, distance = self._tower_list.of(place) if self._tower_list.all else self.structures.of(shot)
-            located.append(Located(shot._replace(place=place), tower, distance))
+            given_name, distance = self._tower_list.of(place) if self._tower_list.all else self.structures.of(shot)
+            tower = self.named.name(ids_by_name.get(given_name))
+            if moved_to:
+                distance = distance_to(place, self.named.by_name[moved_to].position)
+            located.append(Located(shot._replace(place=place), moved_to or tower, distance, shot.place, tower))
         return located
 
     def _with_axes_settled(self, result: Result) -> list[Shot]:

@@ -14,6 +14,7 @@ INCOMPLETE = "incomplete"
 NO_PHOTO = "no-photo"
 
 MISSED_DEFECT = "a reviewer saw a defect that the model missed"
+CARRIED_DEFECTS = "open defects from an earlier inspection"
 MAX_FILES_NAMED = 3  # in one part of a reason
 
 
@@ -22,7 +23,7 @@ class TowerTally:
     """The files and sightings of one tower. A video counts as one photo.
 
     Attributes:
-        tower: As it is listed.
+        tower: With the name that the outputs show.
         files: All that were taken at it, whether or not they could be read.
         usable: Those that show a string well enough to judge it.
         most_strings: The most such strings in one picture.
@@ -32,6 +33,7 @@ class TowerTally:
         missed: Whether a reviewer has marked one of its photos as having a missed defect.
         reviews: Its sightings, counted by their review.
         earlier: How many of them are from an earlier flight.
+        carried: How many defects of earlier inspections are open, and have no sighting in this one.
         best_waiting: The highest score among those that await review.
     """
 
@@ -45,6 +47,7 @@ class TowerTally:
     missed: bool = False
     reviews: Counter = field(default_factory=Counter)
     earlier: int = 0
+    carried: int = 0
     best_waiting: float = 0
 
     def add_file(self, name: str, verdict: Verdict | None) -> None:
@@ -89,7 +92,7 @@ class TowerTally:
     @property
     def status(self) -> str:
         """`FINDINGS`, `NO_FINDING`, `INCOMPLETE` or `NO_PHOTO`."""
-        if self.reviews[CONFIRMED] or self.reviews[UNREVIEWED]:
+        if self.reviews[CONFIRMED] or self.reviews[UNREVIEWED] or self.carried:
             return FINDINGS
         return INCOMPLETE if self.missed else self.coverage
 
@@ -111,15 +114,16 @@ class TowerTally:
 
     @property
     def reason(self) -> str:
-        """Its gaps and any missed defect, in one line."""
+        """Its gaps and any missed or carried defects, in one line."""
         missed = [MISSED_DEFECT] if self.missed else []
-        return "; ".join(missed + self.gaps)
+        carried = [f"{CARRIED_DEFECTS}: {self.carried}"] if self.carried else []
+        return "; ".join(missed + carried + self.gaps)
 
     @property
     def need(self) -> tuple:
         """Confirmed sightings first, then the surest one that awaits review. Severity is each utility's to judge."""
         has_gaps = self.coverage != NO_FINDING
-        return self.reviews[CONFIRMED], self.best_waiting, self.reviews[UNREVIEWED], has_gaps
+        return self.reviews[CONFIRMED] + self.carried, self.best_waiting, self.reviews[UNREVIEWED], has_gaps
 
 
 def _listed(names: list[str]) -> str:

@@ -109,6 +109,22 @@ class Towers:
         return distances.min() < max(LINE_REACH, self.radius)
 
 
+def distance_to(place: Place, position: tuple[float, float]) -> float | None:
+    """Measure how far a picture was from a tower.
+
+    Args:
+        place: The picture's.
+        position: The tower's latitude and longitude.
+
+    Returns:
+        The metres, or None if the picture has no position.
+    """
+    if not place.source:
+        return None
+    distance, _ = _distance_and_bearing(place.position, position)
+    return round(distance, 1)
+
+
 def _faces_away(place: Place, bearing: float) -> bool:
     """Whether the camera is known to have had its back to something at this bearing."""
     if place.source != CAMERA or place.heading is None:

@@ -1,7 +1,9 @@
 from pathlib import Path
 
 import pytest
+from desk import BROWSER, Desk
 from flights import ColourNetwork, photo
+from playwright.sync_api import expect, sync_playwright
 
 
 @pytest.fixture
@@ -21,3 +23,24 @@ def flight(network):
     photo("flight/101MEDIA/DJI_0002.JPG", (46.843, -91.99), shapes=())
     Path("towers.csv").write_text("tower,latitude,longitude\nT1,46.84,-91.99\nT2,46.843,-91.99\nT3,46.846,-91.99\n")
     return Path("flight")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    expect.set_options(timeout=20_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=BROWSER)
+
+
+@pytest.fixture
+def new_desk(browser):
+    desks = []
+
+    def make(name="Ann", **options):
+        desks.append(Desk(browser, name, **options))
+        return desks[-1]
+
+    yield make
+    for desk in desks:
+        desk.page.context.close()
+        assert not desk.faults

@@ -11,12 +11,12 @@ import pytest
 from PIL import Image
 
 from benchmarks.pilots import position, toward
-from insulator_yolo.inspection.handover.defects import DISMISSED, REPAIRED, Defect, in_work_order
+from insulator_yolo.inspection.handover.defects import Defect, in_work_order
 from insulator_yolo.inspection.handover.joins import SAME_PLACE, SIGHTS_MEET, Seen, suggest_joins
 from insulator_yolo.inspection.handover.kmz import TowerPin, write_kmz
 from insulator_yolo.inspection.handover.workbook import Gap, write_workbook
 from insulator_yolo.inspection.inputs.tower_list import Tower, read_towers
-from insulator_yolo.inspection.records import CAMERA, Box, Place
+from insulator_yolo.inspection.records import CAMERA, DISMISSED, REPAIRED, Box, Place
 
 AWKWARD = ["=1+1", "{=A1}", "http://example.com", "007", "<r>&<b></r>", '<img src="x">]]>$[name]', "一\nЖ", "_x0041_"]
 
@@ -132,8 +132,8 @@ def seen(name, bearing, point=(0, 0), along=None, tower="T1", kind="broken", has
     return Seen(name, name, f"from {bearing}", tower, box, string, (4000, 3000), place)
 
 
-def pairs(*sightings, **options):
-    return {pair.first + pair.second for pair in suggest_joins(sightings, TOWERS, **options)}
+def pairs(*sightings):
+    return {pair.first + pair.second for pair in suggest_joins(sightings, TOWERS)}
 
 
 def test_lines_of_sight_tell_the_arms_apart_even_from_the_other_side():
@@ -151,7 +151,7 @@ def test_the_place_along_the_string_counts_from_either_end():
     assert pairs(seen("a", 180, along=0.1), seen("b", 175, along=0.5)) == set()
 
 
-def test_no_join_is_suggested_across_towers_classes_one_picture_or_a_persons_word():
+def test_no_join_is_suggested_across_towers_classes_or_one_picture():
     a, b = seen("a", 180), seen("b", 175)
     assert pairs(a, b) == {"ab"}
     assert pairs(a, b._replace(tower="T2")) == set()
@@ -159,6 +159,5 @@ def test_no_join_is_suggested_across_towers_classes_one_picture_or_a_persons_wor
     assert pairs(a, seen("b", 175, kind="flashover")) == set()
     assert pairs(a, b._replace(view=a.view)) == set()
     assert pairs(a, b._replace(defect="a")) == set()
-    assert pairs(a, b, kept_apart=[("b", "a")]) == set()
     assert pairs(a, b, seen("c", 175)._replace(defect="a")) == set()  # b and c are two defects of one picture
     assert pairs(seen("a", 180, has_heading=False), seen("b", 175, has_heading=False)) == set()

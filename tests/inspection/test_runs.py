@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from flights import csv_rows
+from flights import csv_rows, photo
 from helpers import python, untrained
 from PIL import Image
 from ultralytics import YOLO

@@ -20,6 +20,17 @@ BOX = "box"
 NOTE = "note"
 CHECKED = "checked"
 DRAWN = "drawn"
+DEFECT = "defect"
+APART = "apart"
+SEVERITY = "severity"
+PLACE = "place"
+CREW_NOTE = "crew_note"
+STATE = "state"
+NAME = "name"
+TOWER = "tower"
+
+# Words on these are about the physical defect, and are no decision on the finding that they are said of.
+OF_DEFECTS = {DEFECT, APART, SEVERITY, PLACE, CREW_NOTE, STATE}
 
 type Ids = Iterable[str]  # of one subject, which two runs may have found under two ids
 
@@ -122,9 +133,10 @@ class Log:
             ids: The subject's.
 
         Returns:
-            The time of the latest word on it that stands, or an empty text if none does. Drawing it is no such word.
+            The time of the latest word on it that stands, or an empty text if none does. Drawing it is no such word,
+            and nor is one on its defect.
         """
-        fields = {action.field for action in self.about(ids)} - {DRAWN}
+        fields = {action.field for action in self.about(ids)} - {DRAWN} - OF_DEFECTS
         times = [""]
         for field in fields:
             times += [word.time for word in self.standing(ids, field)]

@@ -6,14 +6,42 @@ To add a kind of action, give its field a line in `FIELDS`. The log, the store a
 import json
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import cache, partial
 from typing import Annotated, Any, Literal, NamedTuple, TypedDict
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StringConstraints, TypeAdapter, ValidationError
 
 from insulator_yolo.errors import InputError
-from insulator_yolo.inspection.decisions.log import BOX, CHECKED, CLASS, DRAWN, NOTE, VERDICT
-from insulator_yolo.inspection.records import CONFIRMED, FINDING, HAS_MISSED_DEFECT, REJECTED, STRING, VIEW, Action
+from insulator_yolo.inspection.decisions.defects import Carried
+from insulator_yolo.inspection.decisions.log import (
+    APART,
+    BOX,
+    CHECKED,
+    CLASS,
+    CREW_NOTE,
+    DEFECT,
+    DRAWN,
+    NAME,
+    NOTE,
+    PLACE,
+    SEVERITY,
+    STATE,
+    TOWER,
+    VERDICT,
+)
+from insulator_yolo.inspection.records import (
+    CARRIED,
+    CONFIRMED,
+    FINDING,
+    HAS_MISSED_DEFECT,
+    REJECTED,
+    SITE,
+    STRING,
+    VIEW,
+    Action,
+)
 from insulator_yolo.inspection.store import Store
+from insulator_yolo.inspection.structures.sites import Sites
 
 FORMAT = 2
 MAX_NAME_LENGTH = 80
@@ -46,12 +74,13 @@ def _folded(word: object) -> object:
 Id = Annotated[str, StringConstraints(pattern=r"^[0-9A-Za-z:._-]{1,80}$")]
 Ids = Annotated[list[Id], Field(max_length=MAX_IDS)]
 Time = Annotated[str, AfterValidator(_in_utc)]
-Author = Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_NAME_LENGTH, pattern=ONE_LINE)]
-Name = Annotated[Author, StringConstraints(min_length=1)]
+Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_NAME_LENGTH, pattern=ONE_LINE)]
+Name = Annotated[Line, StringConstraints(min_length=1)]
 Coordinate = Annotated[float, Field(ge=0, le=MAX_COORDINATE)]
 Corners = Annotated[list[Coordinate], Field(min_length=4, max_length=4), AfterValidator(_in_order)]
 Note = Annotated[str, StringConstraints(max_length=MAX_NOTE_LENGTH)]
 Verdict = Annotated[Literal["confirmed", "rejected", "incomplete"], BeforeValidator(_folded)]
+State = Annotated[Literal["open", "repaired", "dismissed"], BeforeValidator(_folded)]
 OldVerdict = Annotated[Literal["confirmed", "rejected", "incomplete", ""], BeforeValidator(_folded)]
 DrawnId = TypeAdapter[str](Annotated[str, StringConstraints(pattern="^[0-9a-f]{16}$")])  # it also names a picture
 
@@ -93,6 +122,14 @@ FIELDS = {
     NOTE: Rule(TypeAdapter(Note), {FINDING}),
     CHECKED: Rule(TypeAdapter(Literal[True]), {STRING, VIEW}),
     DRAWN: Rule(TypeAdapter(Drawing), {FINDING, STRING}),
+    DEFECT: Rule(TypeAdapter(Id), {FINDING, CARRIED}),
+    APART: Rule(TypeAdapter(Ids), {FINDING, CARRIED}),
+    SEVERITY: Rule(TypeAdapter(Line), {FINDING, CARRIED}),
+    PLACE: Rule(TypeAdapter(Line), {FINDING, CARRIED}),
+    CREW_NOTE: Rule(TypeAdapter(Note), {FINDING, CARRIED}),
+    STATE: Rule(TypeAdapter(State), {FINDING, CARRIED}),
+    NAME: Rule(TypeAdapter(Name), {SITE}),
+    TOWER: Rule(TypeAdapter(Id), {VIEW}),
 }
 VERDICTS = {FINDING: (CONFIRMED, REJECTED), STRING: (CONFIRMED, REJECTED), VIEW: (HAS_MISSED_DEFECT,)}
 
@@ -102,7 +139,7 @@ class _Action(BaseModel):
     subject: Id
     field: str
     value: Any
-    author: Author
+    author: Line
     time: Time
     overrules: Ids = []
 
@@ -163,30 +200,40 @@ def with_known_subjects(store: Store, actions: Sequence[Action]) -> list[Action]
         actions: From `parse_actions`. Their order does not matter.
 
     Returns:
-        Those that say something fitting of what a run found, or of what someone drew on one of its pictures.
+        Those that say something fitting of its towers, its carried defects, what a run found or what someone drew.
     """
     drawn_here = {action.subject: action for action in actions if action.field == DRAWN}
+    other_kinds = cache(partial(_kinds_in_settings, store))  # which most requests do not need
     known = []
     for action in actions:
-        kind = _kind_of(store, action.subject, drawn_here)
+        kind = _kind_of(store, action.subject, drawn_here) or other_kinds().get(action.subject, "")
         if kind not in FIELDS[action.field].subjects:
             continue
         if action.field == VERDICT and action.value not in (None, *VERDICTS[kind]):
             continue
         if action.field == DRAWN and store.find(action.subject):
             continue
+        if action.field == TOWER and action.value and other_kinds().get(action.value) != SITE:
+            continue
         known.append(action)
     return known
 
 
 def _kind_of(store: Store, subject: str, drawn_here: dict[str, Action]) -> str:
-    """`FINDING`, `STRING` or `VIEW`, or an empty text for a subject that is unknown."""
+    """`FINDING`, `STRING` or `VIEW`, or an empty text for any other subject."""
     if found := store.find(subject):
         return found[0]
     stored = (action for action in store.actions_on(subject) if action.field == DRAWN)
     drawing = drawn_here.get(subject) or next(stored, None)
     view = store.find(drawing.value["view"]) if drawing else None
     return drawing.value["kind"] if drawing and view and view[0] == VIEW else ""
+
+
+def _kinds_in_settings(store: Store) -> dict[str, str]:
+    """`SITE` or `CARRIED`, by the id of each tower and each carried defect."""
+    settings = store.settings()
+    kinds = {tower_id: SITE for ids in Sites(settings).ids().values() for tower_id in ids}
+    return kinds | {Carried._make(row).id: CARRIED for row in settings.get("carried", [])}
 
 
 def _checked(entry: _Action) -> Action:

@@ -4,12 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-# A defect's state.
-OPEN = "open"
-REPAIRED = "repaired"
-DISMISSED = "dismissed"
+from insulator_yolo.inspection.decisions.defects import SEVERITIES
+from insulator_yolo.inspection.records import DISPUTED, OPEN
 
-SEVERITIES = ("critical", "high", "medium", "low")  # the most urgent first. A utility may have its own.
+NOT_SEEN_AGAIN = "not seen again"
 NOT_RATED = "not rated"
 NO_TOWER = "no tower"
 
@@ -36,6 +34,9 @@ class Defect:
         time: When that was taken.
         close: A JPEG of the defect, or no bytes.
         wide: A JPEG of the whole picture, likewise.
+        since: The day of the inspection that found it.
+        is_disputed: Whether reviewers disagree on it.
+        is_checked: Whether a person has seen it in this inspection. One from an earlier inspection may not be.
     """
 
     id: str
@@ -52,18 +53,23 @@ class Defect:
     time: str = ""
     close: bytes = b""
     wide: bytes = b""
+    since: str = ""
+    is_disputed: bool = False
+    is_checked: bool = True
 
     @property
     def facts(self) -> dict[str, str | int | float]:
         """What every handover file says of it, by heading."""
         latitude, longitude = self.position or ("", "")
+        doubts = [DISPUTED] * self.is_disputed + [NOT_SEEN_AGAIN] * (not self.is_checked)
         return {
             "Severity": self.severity or NOT_RATED,
             "Tower": self.tower or NO_TOWER,
             "Defect": self.kind,
             "Place": self.place,
             "Note": self.note,
-            "State": self.state,
+            "State": ", ".join([self.state, *doubts]),
+            "Since": self.since,
             "Latitude": latitude,
             "Longitude": longitude,
             "Position of": self.position_of,

@@ -1,7 +1,7 @@
 """Suggesting which sightings show one physical defect. Only a person joins them, since a wrong join hides a defect."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -72,11 +72,7 @@ class Suggestion(NamedTuple):
     reasons: tuple[str, ...]
 
 
-def suggest_joins(
-    sightings: Iterable[Seen],
-    towers: dict[str, tuple[float, float]],
-    kept_apart: Collection[tuple[str, str]] = (),
-) -> list[Suggestion]:
+def suggest_joins(sightings: Iterable[Seen], towers: dict[str, tuple[float, float]]) -> list[Suggestion]:
     """Find pairs of sightings of one tower and class that seem to be in one place.
 
     Two defects that appear in one picture are never suggested, and no two defects are suggested twice.
@@ -84,7 +80,6 @@ def suggest_joins(
     Args:
         sightings: In flight order, without the rejected ones.
         towers: The latitude and longitude of each tower, by name.
-        kept_apart: The ids of pairs of sightings that a person has split or declined.
 
     Returns:
         The suggestions, the likeliest first. They are pairs, and do not chain.
@@ -99,7 +94,7 @@ def suggest_joins(
             alike[seen.tower, seen.box.name].append(seen)
 
     candidates = [pair for (tower, _), group in alike.items() for pair in _pairs(group, towers.get(tower))]
-    settled = {frozenset(map(defect_of.get, pair)) for pair in kept_apart}
+    settled = set()
     suggestions = []
     for pair in sorted(candidates, key=lambda pair: (-pair.odds, pair.first, pair.second)):
         one, other = defect_of[pair.first], defect_of[pair.second]

@@ -12,7 +12,9 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from PIL import Image, ImageDraw
 
 from insulator_yolo.files.atomic import replacing
-from insulator_yolo.inspection.handover.defects import OPEN, SEVERITIES, Defect, in_work_order, storable
+from insulator_yolo.inspection.decisions.defects import SEVERITIES
+from insulator_yolo.inspection.handover.defects import Defect, in_work_order, storable
+from insulator_yolo.inspection.records import OPEN
 from insulator_yolo.inspection.tower_status import FINDINGS, INCOMPLETE, NO_FINDING, NO_PHOTO
 
 NAMESPACE = "http://www.opengis.net/kml/2.2"

@@ -11,7 +11,9 @@ from xlsxwriter import Workbook
 from xlsxwriter.worksheet import Worksheet
 
 from insulator_yolo.files.atomic import replacing
-from insulator_yolo.inspection.handover.defects import OPEN, SEVERITIES, Defect, in_work_order, storable
+from insulator_yolo.inspection.decisions.defects import SEVERITIES
+from insulator_yolo.inspection.handover.defects import Defect, in_work_order, storable
+from insulator_yolo.inspection.records import OPEN
 
 # Sizes are in pixels.
 CLOSE, WIDE = "Close picture", "Wide picture"
@@ -24,6 +26,7 @@ DEFECT_COLUMNS = {
     WIDE: 240,
     "Note": 260,
     "State": 80,
+    "Since": 90,
     "Latitude": 90,
     "Longitude": 100,
     "Position of": 110,

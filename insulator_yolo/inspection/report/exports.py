@@ -14,7 +14,7 @@ from insulator_yolo.inspection.summary import Summary, View
 FINDING_COLUMNS = (
     *("id", "tower", "class", "score", "review", "file", "second", "frames_seen", "string"),
     *("left", "top", "right", "bottom", "latitude", "longitude", "position_of", "tower_distance_m", "time", "heading"),
-    *("earlier_flight", "added_by", "reviewers", "reviewed_at", "note"),
+    *("earlier_flight", "added_by", "reviewers", "reviewed_at", "note", "defect"),
 )
 TOWER_COLUMNS = ("tower", "status", "photos", "usable_photos", "most_strings", "reason")
 BYTE_ORDER_MARK = "\ufeff"  # by which a spreadsheet knows UTF-8
@@ -36,7 +36,8 @@ def finding_rows(summary: Summary) -> Iterator[dict]:
     last_rank = len(ranks)
     for view in sorted(summary.views, key=lambda view: ranks.get(view.tower, last_rank)):
         for sighting in view.sightings:
-            yield _finding_row(view, sighting) | _review_columns(sighting, summary.log)
+            row = _finding_row(view, sighting) | _review_columns(sighting, summary.log)
+            yield row | {"defect": summary.defect_ids.get(sighting.finding.id, "")}
 
 
 def tower_rows(summary: Summary) -> Iterator[dict]:

@@ -1,15 +1,19 @@
 """Writing an inspection folder from its database."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TextIO
 
 from insulator_yolo.errors import InputError
 from insulator_yolo.files.atomic import replacing
+from insulator_yolo.inspection.records import OPEN
 from insulator_yolo.inspection.report import exports
 from insulator_yolo.inspection.report.page import write_report
 from insulator_yolo.inspection.report.pictures import write_pictures
-from insulator_yolo.inspection.store import COCO, CSV, GEOJSON, REPORT, TOWER_STATUS, Store
+from insulator_yolo.inspection.report.work_orders import handover_writers
+from insulator_yolo.inspection.store import COCO, CSV, GEOJSON, KMZ, REPORT, TOWER_STATUS, WORKBOOK, Store
 from insulator_yolo.inspection.summary import Summary
 
 WRITERS = {
@@ -40,6 +44,7 @@ class Inspection:
         notes: On the flight, the tower list and the model.
         towers: The rows of tower-status.csv.
         unusable: Each file whose strings are too poorly shown to judge, with the reason.
+        open_defects: How many work orders there are.
     """
 
     report: Path
@@ -53,6 +58,7 @@ class Inspection:
     notes: list[str]
     towers: list[dict]
     unusable: list[tuple[str, str]]
+    open_defects: int
 
 
 def write_outputs(store: Store) -> Inspection:
@@ -69,15 +75,14 @@ def write_outputs(store: Store) -> Inspection:
     """
     summary = Summary(store)
     pictures = write_pictures(store, summary)
-    writers: dict = {REPORT: partial(write_report, pictures=pictures), **WRITERS}
+    texts: dict = {REPORT: partial(write_report, pictures=pictures), **WRITERS}
+    writers: dict = {name: partial(_write_text, write, summary) for name, write in texts.items()}
+    writers |= handover_writers(store, summary)
+    _set_aside_users_files(store, summary)
     locked = []
     for name, write in writers.items():
         try:
-            with (
-                replacing(store.folder / name) as draft,
-                draft.open("w", encoding="utf-8", errors="replace", newline="") as file,
-            ):
-                write(summary, file)
+            write(store.folder / name)
         except PermissionError:
             locked.append(name)
     if locked:
@@ -99,4 +104,21 @@ def write_outputs(store: Store) -> Inspection:
         notes=summary.notes + remarks,
         towers=list(exports.tower_rows(summary)),
         unusable=summary.unusable,
+        open_defects=sum(defect.state == OPEN for defect in summary.defects),
     )
+
+
+def _write_text(write: Callable[[Summary, TextIO], None], summary: Summary, target: Path) -> None:
+    with replacing(target) as draft, draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        write(summary, file)
+
+
+def _set_aside_users_files(store: Store, summary: Summary) -> None:
+    """In a folder of a release that wrote no handover files, a file with such a name is the user's own."""
+    if summary.settings.get("hands_over"):
+        return
+    for file in (store.folder / WORKBOOK, store.folder / KMZ):
+        if file.exists():
+            kept = file.rename(file.with_stem(f"{file.stem}-yours"))
+            summary.notes.append(f"{file.name} is now one of the outputs, so yours was renamed to {kept.name}")
+    store.change_settings({"hands_over": True})

@@ -12,14 +12,16 @@ from typing import TextIO
 import jinja2
 
 from insulator_yolo.datasets.classes.strings_and_defects import usual_role
+from insulator_yolo.inspection.decisions.defects import Carried
 from insulator_yolo.inspection.decisions.reviewed import ShownString, Sighting
-from insulator_yolo.inspection.records import Box
+from insulator_yolo.inspection.records import CONFIRMED, DISPUTED, UNREVIEWED, Box
 from insulator_yolo.inspection.report.flight_map import lay_out
 from insulator_yolo.inspection.report.pictures import crop_of
+from insulator_yolo.inspection.report.work_orders import position_of, suggestions
 from insulator_yolo.inspection.search.quality import judge
 from insulator_yolo.inspection.store import PICTURES
 from insulator_yolo.inspection.summary import Summary, View
-from insulator_yolo.inspection.tower_status import MISSED_DEFECT, TowerTally
+from insulator_yolo.inspection.tower_status import CARRIED_DEFECTS, MISSED_DEFECT, TowerTally
 from insulator_yolo.runtime.turned import TurnedBox
 
 DESK = Path(__file__).with_name("desk")
@@ -41,7 +43,8 @@ def write_report(summary: Summary, file: TextIO, pictures: Container[str]) -> No
         towers={tally.tower.position for tally in tallies},
     )
     pixels = flight_map.pixels if flight_map else {}
-    errors = {structure.name: structure.error for structure in summary.structures.flown}
+    tower_ids = {name: site.id for name, site in summary.named.by_name.items()} | {"": ""}
+    unlisted = {name for view in summary.views for name in (view.tower, view.unmoved)} - summary.towers.keys() - {""}
     classes = list(settings["classes"].values())
     string_classes = settings.get("string_classes") or [name for name in classes if usual_role(name) == "string"]
     data = {
@@ -53,9 +56,14 @@ def write_report(summary: Summary, file: TextIO, pictures: Container[str]) -> No
         "stringClasses": string_classes or ["insulator"],
         "defectClasses": [name for name in classes if name not in string_classes],
         "missedDefect": MISSED_DEFECT,
+        "carriedDefects": CARRIED_DEFECTS,
         "map": flight_map and {"size": flight_map.size, "pixelsPerMetre": flight_map.pixels_per_metre},
-        "towers": [_tower_data(tally, pixels, errors) for tally in tallies],
-        "views": [_view_data(view, pixels, pictures) for view in summary.views],
+        "towers": [_site_data(name, summary) | _tally_data(tally, pixels) for name, tally in summary.towers.items()],
+        "formerTowers": [_site_data(name, summary) for name in sorted(unlisted)],
+        "views": [_view_data(view, tower_ids, pixels, pictures) for view in summary.views],
+        "carried": [_carried_data(old, tower_ids[summary.named.name(old.tower)]) for old in summary.carried],
+        "severities": summary.severities,
+        "suggestions": suggestions(summary, (CONFIRMED, DISPUTED, UNREVIEWED)),
         "actions": [action._asdict() for action in summary.log.actions],
     }
 
@@ -75,12 +83,28 @@ def _modules() -> dict[str, str]:
     return addresses
 
 
-def _tower_data(tally: TowerTally, pixels: dict, errors: dict[str, float]) -> dict:
+def _site_data(name: str, summary: Summary) -> dict:
+    site = summary.named.by_name[name]
+    data: dict = {
+        "ids": summary.named.ids(site),
+        "name": name,
+        "position": site.position,
+        "positionOf": position_of(site),
+        "error": site.error,
+    }
+    if new_name := summary.named.new_name(site):
+        data["renamed"] = {"from": site.name, "to": new_name}
+    return data
+
+
+def _carried_data(old: Carried, tower_id: str) -> dict:
+    return old._asdict() | {"ids": old.ids, "tower": tower_id}
+
+
+def _tally_data(tally: TowerTally, pixels: dict) -> dict:
     """The page works out the status from this, since it changes with each decision."""
     return {
-        "name": tally.tower.name,
         "at": pixels.get(tally.tower.position),
-        "error": errors.get(tally.tower.name),
         "files": tally.files,
         "usable": tally.usable,
         "coverage": tally.coverage,
@@ -88,7 +112,7 @@ def _tower_data(tally: TowerTally, pixels: dict, errors: dict[str, float]) -> di
     }
 
 
-def _view_data(view: View, pixels: dict, pictures: Container[str]) -> dict:
+def _view_data(view: View, tower_ids: dict[str, str], pixels: dict, pictures: Container[str]) -> dict:
     return {
         "ids": view.ids,
         "picture": next((name for name in view.ids if name in pictures), None),
@@ -96,7 +120,8 @@ def _view_data(view: View, pixels: dict, pictures: Container[str]) -> dict:
         "earlier": view.earlier,
         "second": view.second,
         "size": view.size,
-        "tower": view.tower,
+        "counted": tower_ids[view.tower],
+        "unmoved": tower_ids[view.unmoved],
         "distance": view.distance,
         "place": view.place._asdict(),
         "at": pixels.get(view.place.position),

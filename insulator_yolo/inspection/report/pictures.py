@@ -45,10 +45,29 @@ def crop_of(sighting: Sighting, view: View) -> TurnedBox:
     return TurnedBox((left + right) / 2, (top + bottom) / 2, right - left, bottom - top, angle=0)
 
 
+def cut_pictures(store: Store, summary: Summary) -> set[str]:
+    """Store a picture of what people drew or moved, and of all that a folder of an earlier format lacks.
+
+    Args:
+        store: The inspection's.
+        summary: What it comes to.
+
+    Returns:
+        The names of the new pictures.
+    """
+    stored = store.picture_names()
+    flight = store.flight()
+    renewed = set()
+    for view in summary.views:
+        for name, picture in _missing_pictures(store, flight, view, list(_cuts(view)), stored).items():
+            store.add_picture(name, picture)
+            stored[name] = picture.rough
+            renewed.add(name)
+    return renewed
+
+
 def write_pictures(store: Store, summary: Summary) -> set[str]:
     """Leave just those that the report shows. The database keeps the others, in case they are wanted again.
-
-    What people drew or moved is cut out first, as is all that a folder of an earlier format lacks.
 
     Args:
         store: The inspection's.
@@ -57,18 +76,13 @@ def write_pictures(store: Store, summary: Summary) -> set[str]:
     Returns:
         The names of the pictures in the folder, without their suffix.
     """
+    renewed = cut_pictures(store, summary)
     stored = store.picture_names()
-    flight = store.flight()
-    wanted: set[str] = set()
-    renewed = set()
+    wanted = {name for old in summary.carried for name in (old.close, old.wide)}
     for view in summary.views:
-        cuts = list(_cuts(view))
-        for name, picture in _missing_pictures(store, flight, view, cuts, stored).items():
-            store.add_picture(name, picture)
-            stored[name] = picture.rough
-            renewed.add(name)
-        whole = [name for name in view.ids if name in stored][:1]
-        wanted.update(whole, (cut.name for cut in cuts if cut.name in stored))
+        wanted.update([name for name in view.ids if name in stored][:1])
+        wanted.update(item.picture for item in view.sightings + view.gallery)
+    wanted &= stored.keys()
 
     folder = store.folder / PICTURES
     folder.mkdir(exist_ok=True)

@@ -9,11 +9,16 @@ from insulator_yolo.inspection.decisions.reading import parse_actions, with_know
 from insulator_yolo.inspection.records import Action
 from insulator_yolo.inspection.report.originals import point_at
 from insulator_yolo.inspection.report.outputs import Inspection, write_outputs
+from insulator_yolo.inspection.report.work_orders import severity_settings
 from insulator_yolo.inspection.store import open_inspected
 
 
 def review(
-    folder: str | Path, decisions: str | Path | Sequence[str | Path], *, flight: str | Path | None = None
+    folder: str | Path,
+    decisions: str | Path | Sequence[str | Path],
+    *,
+    flight: str | Path | None = None,
+    severities: str | Sequence[str] | None = None,
 ) -> Inspection:
     """Store decisions in an inspection folder, and write its outputs again. It needs neither photos nor model.
 
@@ -21,6 +26,7 @@ def review(
         folder: The `out` of an earlier `inspect`.
         decisions: A file that the report saved, or several. They come to the same in any order.
         flight: Where the flight is now, if it has moved.
+        severities: The utility's own, the most urgent first. The folder keeps them.
 
     Returns:
         The inspection as it now stands.
@@ -29,6 +35,7 @@ def review(
         InputError: If the folder is not an inspection's, or a file is not one of decisions on it. Nothing is stored.
     """
     files = [decisions] if isinstance(decisions, str | Path) else decisions
+    settings = severity_settings(severities)
     with open_inspected(Path(folder), exclusive=True) as store:
         accepted = []
         notes = []
@@ -42,6 +49,7 @@ def review(
             accepted += known
         if flight:
             point_at(store, Path(flight))
+        store.change_settings(settings)
         store.add_actions(accepted)
         inspection = write_outputs(store)
     inspection.notes += notes

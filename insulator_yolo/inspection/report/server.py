@@ -4,7 +4,7 @@ import secrets
 import socket
 import threading
 import webbrowser
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,9 +20,12 @@ from starlette.routing import Mount, Route
 
 from insulator_yolo.errors import InputError
 from insulator_yolo.inspection.decisions.reading import parse_actions, with_known_subjects
+from insulator_yolo.inspection.records import CONFIRMED, DISPUTED
 from insulator_yolo.inspection.report.originals import HOW_TO_POINT, as_plain_jpeg, find_original, point_at
 from insulator_yolo.inspection.report.outputs import LockedOutputs, write_outputs
+from insulator_yolo.inspection.report.work_orders import severity_settings, suggestions
 from insulator_yolo.inspection.store import PICTURES, REPORT, open_inspected
+from insulator_yolo.inspection.summary import Summary
 
 LOOPBACK = "127.0.0.1"
 USUAL_PORTS = range(20000, 30000)
@@ -44,7 +47,12 @@ HEADERS = {
 
 
 def serve(
-    folder: str | Path, *, port: int | None = None, browser: bool = True, flight: str | Path | None = None
+    folder: str | Path,
+    *,
+    port: int | None = None,
+    browser: bool = True,
+    flight: str | Path | None = None,
+    severities: str | Sequence[str] | None = None,
 ) -> None:
     """Serve an inspection's report until Ctrl+C, and print its address.
 
@@ -53,6 +61,7 @@ def serve(
         port: By default each inspection has its own, so that a browser finds the decisions that it could not save.
         browser: Whether to open the address in the user's browser.
         flight: Where the flight is now, if it has moved.
+        severities: The utility's own, the most urgent first. The folder keeps them.
 
     Raises:
         InputError: If the folder is not an inspection's, or the port is in use.
@@ -61,6 +70,7 @@ def serve(
     writer = OutputWriter(folder)
     with open_inspected(folder, exclusive=True) as store:
         usual_port = USUAL_PORTS[int(store.settings()["id"], 16) % len(USUAL_PORTS)]
+        store.change_settings(severity_settings(severities))
         if flight:
             point_at(store, Path(flight))
         if not store.flight().is_dir():
@@ -171,6 +181,7 @@ def make_app(folder: Path, writer: OutputWriter, token: str, hosts: set[str]) ->
         Route("/", _page),
         Route("/actions", _list_actions),
         Route("/actions", _receive_actions, methods=["POST"]),
+        Route("/suggestions", _suggestions),
         Route(f"/{PICTURES}/{{name}}.jpg", _picture),
         Route("/photos/{view}.jpg", _photo),
     ]
@@ -242,6 +253,13 @@ def _store_actions(folder: Path, body: bytes) -> None:
             store.add_actions(actions)
         except InputError as error:
             raise HTTPException(400, str(error)) from error
+
+
+def _suggestions(request: Request) -> Response:
+    """The page has those from when it was written. These also know what has been drawn and rejected since."""
+    with open_inspected(request.app.state.folder, exclusive=False) as store:
+        summary = Summary(store)
+    return JSONResponse(suggestions(summary, (CONFIRMED, DISPUTED)))
 
 
 def _picture(request: Request) -> Response:

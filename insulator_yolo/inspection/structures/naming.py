@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -13,6 +13,14 @@ from insulator_yolo.inspection.towers import on_sphere
 SAME_PLACE = 20  # metres: half the shortest span
 MAX_SHIFT = 40  # metres, for estimates that are rough
 CLEAR_LEAD = 1.5  # how many times as far the next nearest must be
+
+
+class Placed(Protocol):
+    """A structure or tower. One whose position is an estimate also has an `error`, in metres."""
+
+    @property
+    def position(self) -> tuple[float, float]:
+        """Latitude and longitude."""
 
 
 class Structure(NamedTuple):
@@ -77,16 +85,17 @@ def named(found: list[Structure], known: Sequence[Structure]) -> list[Structure]
     return structures
 
 
-def match_by_position(new: Sequence[Structure | Tower], old: Sequence[Structure | Tower]) -> dict[int, int]:
+def match_by_position(new: Sequence[Placed], old: Sequence[Placed], mutual: bool = True) -> dict[int, int]:
     """Pair the structures of two inspections, and leave out any pair that is in doubt.
 
     Args:
         new: Estimated structures or listed towers.
         old: Likewise.
+        mutual: Whether each must be the other's nearest. If not, several of `new` may have one match.
 
     Returns:
-        The index in `old` for each index in `new` that has a match. The two are each other's nearest by a clear lead,
-        and within 20 m, or up to 40 m where their estimates are rough.
+        The index in `old` for each index in `new` that has a match. It is the nearest by a clear lead, and within
+        20 m, or up to 40 m where their estimates are rough.
     """
     if not new or not old:
         return {}
@@ -98,10 +107,11 @@ def match_by_position(new: Sequence[Structure | Tower], old: Sequence[Structure 
     matches = {}
     for i, j in enumerate(nearest_old[:, 0].tolist()):
         distance = to_old[i, 0]
-        errors = [place.error for place in (new[i], old[j]) if isinstance(place, Structure)]
+        errors = [getattr(place, "error", None) or 0 for place in (new[i], old[j])]
         reach = np.clip(2 * np.linalg.norm(errors), SAME_PLACE, MAX_SHIFT)
-        has_clear_lead = CLEAR_LEAD * distance < min(to_old[i, 1], to_new[j, 1])
-        if nearest_new[j, 0] == i and distance <= reach and has_clear_lead:
+        has_clear_lead = CLEAR_LEAD * distance < to_old[i, 1]
+        is_mutual = nearest_new[j, 0] == i and CLEAR_LEAD * distance < to_new[j, 1]
+        if distance <= reach and has_clear_lead and (is_mutual or not mutual):
             matches[i] = j
     return matches
 

@@ -64,7 +64,7 @@ def test_a_second_flight_keeps_the_first_ones_confirmed_findings_and_marks_them(
         "reviewed_at": "2027-01-01T00:00:00.000Z",
         "earlier_flight": old["earlier_flight"],
     }
-    assert old == kept | changed
+    assert old == kept | changed | {"defect": kept["id"]}
     assert old["earlier_flight"].startswith("spring, inspected 20")
     assert (new["review"], new["earlier_flight"], result.photos) == ("unreviewed", "", 1)
     assert (result.towers[0]["status"], result.towers[0]["photos"]) == ("findings", 0)

@@ -7,10 +7,10 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from desk import BROWSER, Desk, Server, action, saved
+from desk import BROWSER, Server, action, saved
 from flights import DEFECTIVE, STRING, corners, csv_rows, paint, photo
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from pycocotools.coco import COCO
 
 from insulator_yolo import inspect, review
@@ -19,27 +19,6 @@ from insulator_yolo.inspection.records import Action
 
 pytestmark = pytest.mark.skipif(not BROWSER, reason="needs Chromium on the PATH")
 HOSTILE = "=1+1<img src=x onerror=alert(1)>"
-expect.set_options(timeout=20_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=BROWSER)
-
-
-@pytest.fixture
-def new_desk(browser):
-    desks = []
-
-    def make(name="Ann", **options):
-        desks.append(Desk(browser, name, **options))
-        return desks[-1]
-
-    yield make
-    for desk in desks:
-        desk.page.context.close()
-        assert not desk.faults
 
 
 @pytest.fixture

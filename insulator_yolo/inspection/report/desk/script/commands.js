@@ -1,8 +1,21 @@
 // The things that a reviewer can do. Each is one step.
 
+import { allDefects, ownId } from "desk/defects.js";
 import { toast } from "desk/dom.js";
-import { data, findingsIn, hasMissedDefect, log, nameOf, stringsIn, titleOf } from "desk/inspection.js";
+import {
+  data,
+  findingsIn,
+  givenName,
+  hasMissedDefect,
+  log,
+  nameOf,
+  stringsIn,
+  titleOf,
+  towerName,
+} from "desk/inspection.js";
 import { act, asName, newId, ownWord } from "desk/reviewer.js";
+
+/** @typedef {import("desk/defects.js").Defect} Defect */
 
 let lastClass = data.defectClasses[0] ?? "defect";
 
@@ -106,6 +119,83 @@ export function toggleMissed(view) {
 export function check(subjects, value, then) {
   const changes = subjects.map((subject) => ({ subject, field: "checked", value }));
   act(`${value ? "checked" : "unchecked"} ${subjects.length} pictures`, changes, then);
+}
+
+/**
+ * Makes one defect of several. It keeps the id that is oldest, which a crew may already have.
+ * @param {Defect[]} defects
+ */
+export function join(defects) {
+  /** @type {(defect: Defect) => string} A day or a time. The id that a split made has none, and comes last. */
+  const since = ({ id, carried }) => carried[0]?.since ?? log.about({ ids: [id] })[0]?.time ?? "now";
+  const [{ id }] = defects.toSorted((a, b) => (since(a) < since(b) ? -1 : 1));
+  const parts = defects.flatMap((defect) => defect.parts);
+  act(
+    `joined ${defects.length} defects`,
+    parts.map((subject) => ({ subject, field: "defect", value: id, settles: true })),
+  );
+}
+
+/**
+ * Makes a defect of its own of one part. The rest keep the id.
+ * @param {Defect} defect
+ * @param {Subject} part
+ */
+export function split(defect, part) {
+  const isTaken = allDefects().some((other) => other.id === ownId(part));
+  const others = defect.parts.filter((other) => other !== part);
+  const change = { subject: part, field: "defect", value: isTaken ? newId() : ownId(part), settles: true };
+  act(`split ${defect.kind}`, [change, apart(part, others)]);
+}
+
+/**
+ * Declines a suggested join, so that it is not made again.
+ * @param {Subject} first
+ * @param {Subject} second
+ */
+export function keepApart(first, second) {
+  act("kept two defects apart", [apart(first, [second])]);
+}
+
+/** @type {(part: Subject, others: Subject[]) => Change} */
+function apart(part, others) {
+  const known = ownWord(part, "apart")?.value ?? [];
+  return { subject: part, field: "apart", value: [...new Set([...known, ...others.map((other) => other.ids[0])])] };
+}
+
+/**
+ * Says something of a defect. The reviewer has seen what others said, so this overrules them.
+ * @param {Defect} defect
+ * @param {"severity" | "place" | "crew_note" | "state"} field
+ * @param {string} value
+ */
+export function describe(defect, field, value) {
+  const changes = defect.parts.map((subject) => ({ subject, field, value, settles: true }));
+  act(`${field.replace("_", " ")} of ${defect.kind}`, changes);
+}
+
+/**
+ * @param {Site} tower
+ * @param {string} text An empty one gives it its first name back.
+ */
+export function renameTower(tower, text) {
+  const [id] = tower.ids;
+  const name = asName(text) || givenName(tower);
+  if (data.towers.some((other) => other.ids[0] !== id && towerName(other.ids[0]) === name)) {
+    toast(`Another tower is called ${name}. To make one of the two, move the photos.`);
+    return;
+  }
+  const value = name === givenName(tower) ? null : name;
+  act(`renamed ${towerName(id)}`, [{ subject: tower, field: "name", value, settles: true }]);
+}
+
+/**
+ * @param {View} view
+ * @param {string} tower Its id.
+ */
+export function movePhoto(view, tower) {
+  const value = tower === view.unmoved ? null : tower;
+  act(`moved ${titleOf(view)} to another tower`, [{ subject: view, field: "tower", value, settles: true }]);
 }
 
 /**

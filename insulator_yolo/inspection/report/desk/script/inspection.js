@@ -18,7 +18,14 @@ const itemIds = new Set();
 /** @type {Map<string, View[]>} Copies of one photo share their ids. */
 const viewsById = new Map();
 
+/** @type {Map<string, Site>} By each id that it has had. */
+export const towersById = new Map();
+/** Goes up whenever a tower is renamed or a photo is moved. */
+export let towerChanges = 0;
+
+for (const tower of [...data.towers, ...data.formerTowers]) for (const id of tower.ids) towersById.set(id, tower);
 for (const view of data.views) {
+  view.tower = view.unmoved;
   for (const id of view.ids) viewsById.set(id, [...(viewsById.get(id) ?? []), view]);
   for (const item of view.findings) adopt(item, "finding", view);
   for (const item of view.strings) adopt(item, "string", view);
@@ -37,13 +44,15 @@ function adopt(item, kind, view) {
 }
 
 /**
- * Adds actions to the log, and what they draw to the pictures.
+ * Adds actions to the log, what they draw to the pictures, and what they move to its tower.
  * @param {Action[]} actions
  * @returns Whether any was new.
  */
 export function addActions(actions) {
   const added = actions.filter((action) => log.add(action));
   for (const { field, subject, value } of added) {
+    if (field === "tower") viewsById.get(subject)?.forEach(placeAtTower);
+    if (field === "tower" || field === "name") towerChanges += 1;
     if (field !== "drawn" || itemIds.has(subject)) continue;
     const { kind, name, corners } = value;
     for (const view of viewsById.get(value.view) ?? []) {
@@ -55,6 +64,28 @@ export function addActions(actions) {
   }
   return added.length > 0;
 }
+
+/** @param {View} view */
+function placeAtTower(view) {
+  const movedTo = view.second === null ? towersById.get(log.value(view, "tower")) : undefined;
+  view.tower = movedTo?.ids[0] ?? view.unmoved;
+}
+
+/**
+ * Gives the name that a tower has now, or an empty one for no tower.
+ * @param {string} id
+ * @returns {string}
+ */
+export function towerName(id) {
+  const tower = towersById.get(id);
+  if (!tower) return "";
+  const newName = log.value(tower, "name");
+  if (newName === (tower.renamed?.to ?? null)) return tower.name;
+  return newName ?? givenName(tower);
+}
+
+/** @type {(tower: Site) => string} Its name if no one renames it. */
+export const givenName = (tower) => tower.renamed?.from ?? tower.name;
 
 /**
  * Tells whether an item is there. One that was drawn goes when the last word on it is taken back.

@@ -1,5 +1,8 @@
 // Which of the reviewers' actions stand. decisions/log.py states the rules, and a test holds the two together.
 
+/** Words on these are no decision on their subject. */
+const NO_DECISION = ["drawn", "defect", "apart", "severity", "place", "crew_note", "state"];
+
 export class Log {
   /** @type {Map<string, Action>} */
   actions = new Map();
@@ -75,11 +78,13 @@ export class Log {
   }
 
   /**
-   * Tells whether any word on a subject stands. Drawing it is no such word.
+   * Tells whether any word on a subject stands. Drawing it is no such word, and nor is one on its defect.
    * @param {Subject} subject
    */
   isDecided(subject) {
-    return this.about(subject).some(({ field }) => field !== "drawn" && this.standing(subject, field).length);
+    return this.about(subject).some(
+      ({ field }) => !NO_DECISION.includes(field) && this.standing(subject, field).length,
+    );
   }
 
   /**

@@ -115,7 +115,7 @@ function takeUpKept() {
  * @param {RequestInit} options
  * @returns Its answer, with the reason if it is a failure.
  */
-async function ask(address, options = {}) {
+export async function ask(address, options = {}) {
   try {
     const response = await fetch(address, { ...options, signal: AbortSignal.timeout(PATIENCE_MS) });
     const text = await response.text();

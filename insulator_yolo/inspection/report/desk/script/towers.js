@@ -1,31 +1,77 @@
 // Each tower's counts and status, as in tower-status.csv.
 
-import { data, drawnBy, findingsIn, hasMissedDefect, isSeen, log, toLookOver } from "desk/inspection.js";
+import { allDefects } from "desk/defects.js";
+import {
+  data,
+  drawnBy,
+  findingsIn,
+  hasMissedDefect,
+  isSeen,
+  log,
+  toLookOver,
+  towerChanges,
+  towerName,
+} from "desk/inspection.js";
 
 /** A whole grid's list has many towers with no photo. Above this many towers, only the flown ones are listed. */
 const MOST_LISTED = 2000;
 
-export const viewsByTower = Map.groupBy(data.views, (view) => view.tower);
+const MOVED = "photos were moved, so its status holds only once the outputs are written again and the page is reloaded";
+const inCountingOrder = new Intl.Collator(undefined, { numeric: true }).compare;
+
+/** @type {Map<string, View[]>} By the tower's id. */
+export let viewsByTower = new Map();
+/**
+ * @type {string[]} The towers that have pictures, by the best score of any defect that the model saw there. The lists
+ * keep to this order. If it changed with decisions, as the order of need does, a reviewer could be led past a tower.
+ */
+export let workingOrder = [];
+let groupedAt = -1;
+
+/** Sorts the pictures into towers, if any has been moved since. */
+export function regroup() {
+  if (groupedAt === towerChanges) return;
+  groupedAt = towerChanges;
+  viewsByTower = Map.groupBy(data.views, (view) => view.tower);
+  workingOrder = [...viewsByTower]
+    .map(([id, views]) => ({ id, best: views.reduce((best, view) => Math.max(best, bestScore(view)), 0) }))
+    .sort((a, b) => b.best - a.best)
+    .map(({ id }) => id);
+}
+
+/**
+ * Orders towers by name, with T2 before T10 and no tower last.
+ * @param {Iterable<string>} ids
+ */
+export function byName(ids) {
+  const names = new Map([...ids].map((id) => [id, towerName(id)]));
+  return [...names].sort(([, a], [, b]) => Number(!a) - Number(!b) || inCountingOrder(a, b)).map(([id]) => id);
+}
 
 /** @typedef {ReturnType<typeof tally>} Tally */
 
 /** Lists the towers' tallies, with those that most need attention first. */
 export function rankedTowers() {
-  const tallies = data.towers.map(tally);
+  const unsighted = data.carried.length ? allDefects().filter((defect) => !defect.sightings.length) : [];
+  const carried = Map.groupBy(
+    unsighted.filter((defect) => defect.state === "open"),
+    (defect) => defect.tower,
+  );
+  const moved = data.views.filter((view) => view.tower !== view.counted);
+  const recounted = new Set(moved.flatMap((view) => [view.tower, view.counted]));
+  const tallies = data.towers.map((tower) => {
+    const [id] = tower.ids;
+    return tally(tower, carried.get(id)?.length ?? 0, recounted.has(id));
+  });
   const hasGaps = (/** @type {Tally} */ tower) => Number(tower.coverage !== "no-finding");
   return tallies.sort(
-    (a, b) => b.confirmed - a.confirmed || b.best - a.best || b.waiting - a.waiting || hasGaps(b) - hasGaps(a),
+    (a, b) =>
+      b.confirmed + b.carried - a.confirmed - a.carried ||
+      b.best - a.best ||
+      b.waiting - a.waiting ||
+      hasGaps(b) - hasGaps(a),
   );
 }
-
-/**
- * The names of the towers that have pictures, by the best score of any defect that the model saw there. The lists keep
- * to this order. If it changed with decisions, as the order of need does, a reviewer could be led past a tower.
- */
-export const workingOrder = [...viewsByTower]
-  .map(([name, views]) => ({ name, best: views.reduce((best, view) => Math.max(best, bestScore(view)), 0) }))
-  .sort((a, b) => b.best - a.best)
-  .map(({ name }) => name);
 
 /** @param {View} view */
 function bestScore({ findings, strings }) {
@@ -35,7 +81,7 @@ function bestScore({ findings, strings }) {
 }
 
 /** @type {(tower: Tower) => boolean} */
-export const isListed = (tower) => data.towers.length <= MOST_LISTED || viewsByTower.has(tower.name);
+export const isListed = (tower) => data.towers.length <= MOST_LISTED || viewsByTower.has(tower.ids[0]);
 
 /**
  * Counts what there is to look over in some pictures, and how much of it a person has seen.
@@ -46,9 +92,14 @@ export function progress(views) {
   return { seen: subjects.filter(isSeen).length, total: subjects.length };
 }
 
-/** @param {Tower} tower */
-function tally(tower) {
-  const views = viewsByTower.get(tower.name) ?? [];
+/**
+ * @param {Tower} tower
+ * @param {number} carried How many of its defects from earlier inspections are open and have no sighting in this one.
+ * @param {boolean} hasOtherPhotos Whether they differ from those that its coverage was worked out for.
+ */
+function tally(tower, carried, hasOtherPhotos) {
+  const [id] = tower.ids;
+  const views = viewsByTower.get(id) ?? [];
   const counts = { confirmed: 0, waiting: 0, best: 0 };
   for (const finding of views.flatMap(findingsIn)) {
     const review = log.review(finding);
@@ -59,15 +110,18 @@ function tally(tower) {
     }
   }
   const missed = views.some(hasMissedDefect);
-  const coverage = tower.coverage === "no-finding" && lacksTrueString(views) ? "incomplete" : tower.coverage;
+  const isInDoubt = hasOtherPhotos || (tower.coverage === "no-finding" && lacksTrueString(views));
+  const coverage = isInDoubt ? "incomplete" : tower.coverage;
+  const reasons = [missed && data.missedDefect, carried && `${data.carriedDefects}: ${carried}`];
+  const reason = [...reasons, ...(hasOtherPhotos ? [MOVED] : tower.gaps)].filter(Boolean).join("; ");
 
   let colour = missed ? "incomplete" : coverage;
   let status = colour;
-  if (counts.confirmed || counts.waiting) {
-    colour = counts.confirmed ? "confirmed" : "unreviewed";
+  if (counts.confirmed || counts.waiting || carried) {
+    colour = counts.confirmed || carried ? "confirmed" : "unreviewed";
     status = "findings";
   }
-  return { ...tower, ...counts, missed, coverage, colour, status };
+  return { ...tower, ...counts, id, name: towerName(id), carried, reason, coverage, colour, status };
 }
 
 /**

@@ -54,19 +54,53 @@ interface View extends Subject {
   earlier: string;
   second: number | null;
   size: Point;
+  /** The id of its tower now, or an empty one. */
   tower: string;
-  distance: number;
+  /** That of its tower if no one moves it. */
+  unmoved: string;
+  /** That of its tower when the page was written, which the distance and the towers' counts are for. */
+  counted: string;
+  distance: number | null;
   place: { latitude: number; longitude: number; source: string; time: string; heading: number | null };
   at: Point | null;
   strings: Item[];
   findings: Item[];
 }
 
-interface Tower {
+/** A defect that was open in an earlier inspection, as in decisions/defects.py. */
+interface Carried extends Subject {
+  since: string;
+  tower: string;
+  kind: string;
+  severity: string;
+  place: string;
+  note: string;
+  is_disputed: boolean;
+  position: Point | null;
+  position_of: string;
+  heading: number | null;
+  file: string;
+  close: string;
+  wide: string;
+}
+
+/** Two sightings' ids, the odds that they show one defect, and the reasons. */
+type Suggestion = [string, string, number, string[]];
+
+/** A listed tower or an estimated structure. */
+interface Site extends Subject {
+  /** As it was when the page was written. */
   name: string;
-  at: Point | null;
+  renamed?: { from: string; to: string };
+  /** Latitude and longitude. */
+  position: Point;
+  positionOf: string;
   /** How many metres its position may be off, if it is an estimate. */
   error: number | null;
+}
+
+interface Tower extends Site {
+  at: Point | null;
   files: number;
   usable: number;
   coverage: string;
@@ -82,9 +116,15 @@ interface Data {
   stringClasses: string[];
   defectClasses: string[];
   missedDefect: string;
+  carriedDefects: string;
+  severities: string[];
   map: { size: Point; pixelsPerMetre: number } | null;
   towers: Tower[];
+  /** Those that only pictures of earlier flights are at. */
+  formerTowers: Site[];
   views: View[];
+  carried: Carried[];
+  suggestions: Suggestion[];
   actions: Action[];
 }
 

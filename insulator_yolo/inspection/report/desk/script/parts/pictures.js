@@ -2,7 +2,10 @@
 
 import { fill, setAttributes, svg } from "desk/dom.js";
 import { cornersOf, data, findingsIn, isServed, log, stringsIn } from "desk/inspection.js";
-import { areEqual, centreOf, holds, laidOver, rectangle, regionFor, wholeOf } from "desk/parts/geometry.js";
+import { areEqual, centreOf, holds, laidOver, rectangle, regionFor, sidesOf, wholeOf } from "desk/parts/geometry.js";
+
+/** The least radius of the ring around a defect, in widths of its photo. */
+const MIN_RING = 0.04;
 
 /** @type {(item: Item) => string | null} */
 const pictureOf = (item) => (item.picture === undefined ? item.ids[0] : item.picture);
@@ -135,11 +138,49 @@ export function closeUp(item) {
  */
 export function thumbnail(view) {
   const boxes = svg("g");
-  const picture = view.picture ? stored(view.picture, wholeOf(view.size)) : [wholePhoto(view).node];
-  const node = svg("svg", { viewBox: `0 0 ${view.size.join(" ")}` }, ...picture, boxes);
+  const node = reduced(view, boxes);
   const isReported = (/** @type {Item} */ string) => string.score >= data.conf && log.review(string) !== "rejected";
   const update = () => fill(boxes, [...stringsIn(view).filter(isReported), ...findingsIn(view)].map(outline));
   return { node, update };
+}
+
+/**
+ * Shows a reduced photo with a ring around one finding.
+ * @param {Item} finding
+ */
+function inItsPhoto(finding) {
+  const { view } = finding;
+  const [cx, cy] = centreOf(cornersOf(finding));
+  const r = Math.max(Math.hypot(...sidesOf(cornersOf(finding))) / 2, MIN_RING * view.size[0]);
+  return reduced(view, svg("circle", { class: "outline confirmed", cx, cy, r }));
+}
+
+/**
+ * @param {View} view
+ * @param {SVGElement} marks What is drawn on it.
+ */
+function reduced(view, marks) {
+  const picture = view.picture ? stored(view.picture, wholeOf(view.size)) : [wholePhoto(view).node];
+  return svg("svg", { viewBox: `0 0 ${view.size.join(" ")}` }, ...picture, marks);
+}
+
+/**
+ * Gives a close and a wide picture of a sighting, or of a defect from an earlier inspection, as they are now.
+ * @param {Item | Carried} part
+ * @returns {Element[]}
+ */
+export function closeAndWide(part) {
+  if (!("view" in part)) return [part.close, part.wide].map(alreadyMarked);
+  const close = closeUp(part);
+  close.update();
+  return [close.node, inItsPhoto(part)];
+}
+
+/** @param {string} name Of a stored picture of unknown size, or an empty one. */
+function alreadyMarked(name) {
+  const pictures = stored(name, wholeOf([1, 1]));
+  const filling = { x: 0, y: 0, width: "100%", height: "100%", transform: "", preserveAspectRatio: "xMidYMid meet" };
+  return svg("svg", {}, ...pictures.map((picture) => setAttributes(picture, filling)));
 }
 
 /**

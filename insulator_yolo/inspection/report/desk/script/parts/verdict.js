@@ -3,6 +3,7 @@
 import { annotate, decide, rename, settle, settledClass } from "desk/commands.js";
 import { button, fill, find, html } from "desk/dom.js";
 import { defectClasses, drawnBy, log, nameOf } from "desk/inspection.js";
+import { textField } from "desk/parts/fields.js";
 import { ownWord } from "desk/reviewer.js";
 import { isUnsaved } from "desk/saving.js";
 
@@ -77,21 +78,4 @@ export function verdictPanel(item) {
 function sentence({ author, field, value, time }) {
   const when = html("span", { class: "muted" }, ` · ${WHEN.format(new Date(time))}`);
   return html("p", {}, `${author || "Someone"} ${PHRASES[field](value)}`, when);
-}
-
-/**
- * Makes a field that gives up the keyboard once its text is entered, or on Escape.
- * @param {import("desk/dom.js").Attributes} attributes
- * @param {(text: string) => void} onEntered
- */
-function textField(attributes, onEntered) {
-  const field = html("input", attributes);
-  field.onchange = () => {
-    onEntered(field.value);
-    field.blur();
-  };
-  field.onkeydown = ({ key }) => {
-    if (key === "Escape") field.blur();
-  };
-  return field;
 }

@@ -2,7 +2,7 @@
 
 import { decide, toggleMissed } from "desk/commands.js";
 import { button, fill, find, html, toast } from "desk/dom.js";
-import { allFindings, data, defectClasses, hasMissedDefect, log, nameOf, titleOf } from "desk/inspection.js";
+import { allFindings, data, defectClasses, hasMissedDefect, log, nameOf, titleOf, towerName } from "desk/inspection.js";
 import { hasHadALook, justShown } from "desk/keys.js";
 import { Filters, isAtChosenTower } from "desk/parts/filters.js";
 import { clamp } from "desk/parts/geometry.js";
@@ -22,6 +22,8 @@ let listedFor = "";
 let position = 0;
 /** @type {Map<Item, Part>} Those on the page. */
 let cards = new Map();
+/** @type {Item[]} */
+let drawnFor = [];
 
 find("#earlier-cards").onclick = () => go(moveTo(pageStart() - PAGE));
 find("#later-cards").onclick = () => go(moveTo(pageStart() + PAGE));
@@ -42,6 +44,7 @@ export const findings = {
     const listing = `${filters.show()} ${all.length}`;
     if (isEntered || listing !== listedFor) {
       listedFor = listing;
+      drawnFor = [];
       list = listed(all);
       filters.offer(
         "kind",
@@ -70,7 +73,7 @@ const pageStart = () => position - (position % PAGE);
 
 /** @param {Item[]} all */
 function listed(all) {
-  const ranks = new Map(workingOrder.map((name, rank) => [name, rank]));
+  const ranks = new Map(workingOrder.map((id, rank) => [id, rank]));
   const rankOf = (/** @type {Item} */ finding) => ranks.get(finding.view.tower) ?? 0;
   const file = (place.file ?? "").trim().toLowerCase();
   const passes = (/** @type {Item} */ finding) =>
@@ -128,13 +131,13 @@ function decideCurrent(event, verdict) {
 
 /** @param {Item[]} page */
 function showCards(page) {
-  const shown = [...cards.keys()];
-  if (page.length !== shown.length || page.some((finding, i) => finding !== shown[i])) {
+  if (!page.length || page.length !== drawnFor.length || page.some((finding, i) => finding !== drawnFor[i])) {
+    drawnFor = page;
     cards = new Map(page.map((finding) => [finding, cards.get(finding) ?? card(finding)]));
     const nodes = [];
     let lastTower = data.towers.length ? null : "";
     for (const [{ view }, { node }] of cards) {
-      if (view.tower !== lastTower) nodes.push(html("h3", {}, view.tower || "On no tower"));
+      if (view.tower !== lastTower) nodes.push(html("h3", {}, towerName(view.tower) || "On no tower"));
       lastTower = view.tower;
       nodes.push(node);
     }
@@ -150,6 +153,7 @@ function showCards(page) {
 function card(finding) {
   const { view } = finding;
   const [close, whole, panel] = [closeUp(finding), thumbnail(view), verdictPanel(finding)];
+  const where = html("p", { class: "where muted small" });
   const toDo = html("p", { class: "note small" }, "A missed defect is still to be drawn in this photo.");
   const node = html(
     "article",
@@ -161,7 +165,7 @@ function card(finding) {
       button(whole.node, () => openPhoto(view), { class: "picture", "aria-label": "Open its photo" }),
     ),
     panel.node,
-    html("p", { class: "where muted small" }, whereAndWhen(finding)),
+    where,
     html("p", { class: "note small" }, view.earlier && `Not in this flight. From ${view.earlier}`),
     toDo,
   );
@@ -172,6 +176,7 @@ function card(finding) {
   function update() {
     node.className = log.review(finding);
     node.ariaCurrent = String(finding === list[position]);
+    where.textContent = whereAndWhen(finding);
     toDo.hidden = !hasMissedDefect(view);
     for (const part of [close, whole, panel]) part.update();
   }
@@ -189,9 +194,11 @@ function choose(finding) {
 function whereAndWhen({ view, seen, onString }) {
   const { latitude, longitude, source, time, heading } = view.place;
   const what = source === "camera" ? "camera" : "range finder's target";
+  const hasDistance = view.distance !== null && view.tower === view.counted;
   const parts = [
     titleOf(view),
-    view.tower && `${Math.round(view.distance)} m from ${view.tower}`,
+    view.tower !== view.unmoved && `moved to ${towerName(view.tower)}`,
+    view.tower && hasDistance && `${Math.round(view.distance ?? 0)} m from ${towerName(view.tower)}`,
     source ? `${what} at ${latitude.toFixed(6)}, ${longitude.toFixed(6)}` : "no position",
     heading !== null && `heading ${Math.round(heading)}°`,
     time.replace("T", " "),

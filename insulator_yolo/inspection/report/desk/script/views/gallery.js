@@ -2,7 +2,7 @@
 
 import { check, decide } from "desk/commands.js";
 import { button, fill, find, html, setAttributes, toast } from "desk/dom.js";
-import { data, hasMissedDefect, isSeen, log, titleOf } from "desk/inspection.js";
+import { data, hasMissedDefect, isSeen, log, titleOf, towerName } from "desk/inspection.js";
 import { hasHadALook, justShown } from "desk/keys.js";
 import { Filters } from "desk/parts/filters.js";
 import { clamp } from "desk/parts/geometry.js";
@@ -103,7 +103,7 @@ function showProgress(screen) {
   find("#earlier-screen").toggleAttribute("disabled", position === 0);
   find("#later-screen").toggleAttribute("disabled", position >= screens.length - 1);
   const { seen, total } = progress(screen ? (viewsByTower.get(screen.tower) ?? []) : []);
-  find("#seen b").textContent = screen ? screen.tower || "On no tower" : "";
+  find("#seen b").textContent = screen ? towerName(screen.tower) || "On no tower" : "";
   setAttributes(find("#seen progress"), { value: seen, max: total || 1 });
   const words = `${seen} of ${total} seen · screen ${position + 1} of ${screens.length}`;
   find("#seen span").textContent = screen ? words : "";

@@ -1,6 +1,6 @@
 // One whole photo, to zoom into and to draw on.
 
-import { check, decide, draw, move, toggleMissed } from "desk/commands.js";
+import { check, decide, draw, move, movePhoto, toggleMissed } from "desk/commands.js";
 import { button, fill, find, html, svg, toast } from "desk/dom.js";
 import {
   announce,
@@ -11,6 +11,7 @@ import {
   isServed,
   stringsIn,
   titleOf,
+  towerName,
 } from "desk/inspection.js";
 import { hasHadALook, justShown } from "desk/keys.js";
 import { centreOf, sidesOf } from "desk/parts/geometry.js";
@@ -19,6 +20,7 @@ import { verdictPanel } from "desk/parts/verdict.js";
 import { Zoom } from "desk/parts/zoom.js";
 import { go, note, place } from "desk/place.js";
 import { ownWord } from "desk/reviewer.js";
+import { byName, isListed } from "desk/towers.js";
 import { dragging, drawingFrom, handles, moving, resizing } from "desk/views/drawing.js";
 
 const MAX_SCALE = 8;
@@ -34,6 +36,8 @@ const NO_ORIGINAL = isServed
 /** @type {SVGSVGElement} */
 const canvas = find("#photo");
 const [picture, boxes, grips, sketch] = [svg("g"), svg("g"), svg("g"), svg("g")];
+/** @type {HTMLSelectElement} */
+const towerField = find("#photo-tower select");
 const zoom = new Zoom(canvas, find("#viewer .zoom"), MAX_SCALE);
 
 /** The picture that is open. */
@@ -83,6 +87,7 @@ export const viewer = {
     if (isNew) showPhoto();
     showBoxes(items);
     panel?.update();
+    showTower(isNew);
 
     canvas.classList.toggle("drawing", pen !== null);
     find("#draw-finding").ariaPressed = String(pen === "finding");
@@ -101,6 +106,10 @@ find("#missed").onclick = viewer.keys.m;
 find("#earlier-photo").onclick = viewer.keys.k;
 find("#later-photo").onclick = viewer.keys.j;
 find("#seen-whole").onclick = () => check([view], ownWord(view, "checked") ? null : true);
+towerField.onchange = () => {
+  movePhoto(view, towerField.value);
+  towerField.blur(); // so that the keys work again
+};
 zoom.onChange = showGrips;
 
 zoom.onTap = (target) => {
@@ -173,12 +182,25 @@ function offerHint({ name, score, corners }) {
   find("#selection").replaceChildren(words, accept);
 }
 
+/** @param {boolean} isNew Whether the photo has just been opened. */
+function showTower(isNew) {
+  find("#photo-name").textContent = [towerName(view.tower), titleOf(view)].filter(Boolean).join(" · ");
+  find("#photo-tower").hidden = view.second !== null || !data.towers.length;
+  if (isNew) {
+    const towers = byName([view.unmoved, view.tower, ...data.towers.filter(isListed).map((tower) => tower.ids[0])]);
+    fill(
+      towerField,
+      towers.map((id) => new Option(towerName(id) || "No tower", id)),
+    );
+  }
+  towerField.value = view.tower;
+}
+
 async function showPhoto() {
   pen = null;
   justShown();
   const { node, hasOriginal } = wholePhoto(view);
   picture.replaceChildren(node);
-  find("#photo-name").textContent = [view.tower, titleOf(view)].filter(Boolean).join(" · ");
   find("#photo-source").textContent = "Loading the original…";
   zoom.fit(view.size);
   if (selected) {
