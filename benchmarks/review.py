@@ -1,17 +1,20 @@
 """The review desk: what its gallery shows of labelled defects, how fast a large page is, and what the strips cost.
 
-Usage: python benchmarks/review.py PHOTOS [--labels FOLDER] [--model M.pt] [--parts gallery page strips]
+Usage: python benchmarks/review.py PHOTOS [--labels FOLDER] [--model M.pt] [--parts gallery page sizes strips]
 
 `gallery` needs the YOLO labels of the photos' missing discs. `page` repeats the photos' results until there are 20,000
-strings and 5,000 findings. `strips` should get at least 30 photos of 20 megapixels, as from make_flight.py.
+strings and 5,000 findings. `sizes` times the server and the handover files for 500 such photos and for 5,000. `strips`
+should get at least 30 photos of 20 megapixels, as from make_flight.py.
 """
 
 import argparse
+import json
 import shutil
 import statistics
 import subprocess
 import sys
 import time
+import urllib.request
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,6 +25,7 @@ from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import numpy as np
+import psutil
 from machine import describe
 from PIL import Image
 from playwright.sync_api import Page, sync_playwright
@@ -30,12 +34,14 @@ from insulator_yolo import inspect, review
 from insulator_yolo.inspection import gallery as strip_cutting
 from insulator_yolo.inspection.decisions.reviewed import ShownString
 from insulator_yolo.inspection.records import Action, Result
+from insulator_yolo.inspection.report.work_orders import handover_writers
 from insulator_yolo.inspection.store import PICTURES, REPORT, open_store
 from insulator_yolo.inspection.summary import Summary
 
 LAPTOP = {"width": 1366, "height": 768}
 MIN_DISC = 20  # pixels on the screen
 PHOTO_COUNT, STRINGS_EACH, PHOTOS_PER_TOWER = 5000, 4, 20
+PHOTOS_PER_DEFECT = 10
 ROUNDS = 5
 KEY_PRESSES = 15
 
@@ -96,22 +102,64 @@ def shows(string: ShownString, point: np.ndarray) -> bool:
 
 
 def page_speed(args: argparse.Namespace, scratch: Path) -> None:
-    folder = enlarged(args, scratch)
-    start = time.perf_counter()
+    folder = enlarged(args, scratch, PHOTO_COUNT)
     review(folder, [])
-    print(f"All outputs and pictures: {time.perf_counter() - start:.1f} s")
-
     time_page((folder / REPORT).as_uri(), "From the folder")
+    with serving(folder) as (address, _):
+        time_page(address, "Served")
+
+
+@contextmanager
+def serving(folder: Path) -> Iterator[tuple[str, psutil.Process]]:
     command = [Path(sys.executable).with_name("insulator-yolo"), "review", folder, "--no-browser"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
-            time_page(next(line for line in server.stdout if line.startswith("Review at")).split()[-1], "Served")
+            address = next(line for line in server.stdout if line.startswith("Review at")).split()[-1]
+            yield address, psutil.Process(server.pid)
         finally:
             server.kill()
 
 
-def enlarged(args: argparse.Namespace, scratch: Path) -> Path:
-    """An inspection in which each photo has four strings and one finding, and half of the strings are checked."""
+def sizes(args: argparse.Namespace, scratch: Path) -> None:
+    """In CPU seconds, but for the wait for a decision, which is measured while the outputs are being written."""
+    for photo_count in (PHOTO_COUNT // 10, PHOTO_COUNT):
+        folder = enlarged(args, scratch, photo_count)
+        print(f"{photo_count} photos:")
+        for title in ("the first time", "again"):
+            start = time.process_time()
+            inspection = review(folder, [])
+            print(f"  All outputs, {title}: {time.process_time() - start:.1f} s")
+        with open_store(folder, create=False) as store:
+            for name, write in handover_writers(store, Summary(store)).items():
+                start = time.process_time()
+                write(folder / name)
+                seconds, megabytes = time.process_time() - start, (folder / name).stat().st_size / 1e6
+                print(f"  {name}, {inspection.open_defects} defects: {seconds:.2f} s, {megabytes:.1f} MB")
+
+        with serving(folder) as (address, server):
+            print(f"  The server starts in {sum(server.cpu_times()[:2]):.1f} s")
+            waits, memory = [], []
+            for row in inspection.findings[: 2 * KEY_PRESSES]:
+                waits.append(1000 * decision_wait(address, row["id"]))
+                memory.append(server.memory_info().rss / 1e6)
+                time.sleep(0.5)
+        print(f"  A decision is saved in {statistics.median(waits):.0f} ms, {max(waits):.0f} at most")
+        print(f"  The server takes {max(memory):.0f} MB")
+
+
+def decision_wait(address: str, finding: str) -> float:
+    action = Action(f"timed-{finding}", finding, "note", "timed", "benchmark", "2027-01-02T00:00:00.000Z")
+    body = json.dumps({"format": 2, "actions": [action._asdict()]}).encode()
+    start = time.perf_counter()
+    urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{address}actions", body).close()
+    return time.perf_counter() - start
+
+
+def enlarged(args: argparse.Namespace, scratch: Path, photo_count: int) -> Path:
+    """An inspection in which each photo has four strings, of which two are checked, and one finding.
+
+    One finding in ten is confirmed. Their boxes differ, so that no picture of a defect can be used twice.
+    """
     inspect(args.photos, scratch / "real", args.model, conf=0.05)
     with open_store(scratch / "real", create=False) as store:
         settings = store.settings()
@@ -119,23 +167,30 @@ def enlarged(args: argparse.Namespace, scratch: Path) -> Path:
         finding, strips = sample.findings[0], sample.strips[:STRINGS_EACH]
         jpegs = [store.picture(name).jpeg for name in (finding.view, finding.id, *(strip.id for strip in strips))]
 
-    towers = [(f"T{i}", 40 + i * 0.003, 9) for i in range(PHOTO_COUNT // PHOTOS_PER_TOWER)]
-    with open_store(scratch / "large", create=True) as store:
+    folder = scratch / str(photo_count)
+    towers = [(f"T{i}", 40 + i * 0.003, 9) for i in range(photo_count // PHOTOS_PER_TOWER)]
+    with open_store(folder, create=True) as store:
         store._query("PRAGMA synchronous = OFF")
-        store.start(settings | {"towers": towers}, {f"{i}.JPG": str(i) for i in range(PHOTO_COUNT)})
-        for i in range(PHOTO_COUNT):
+        store.start(settings | {"towers": towers}, {f"{i}.JPG": str(i) for i in range(photo_count)})
+        for i in range(photo_count):
             result: Result = replace(sample, name=f"{i}.JPG", content=str(i))
             _, latitude, longitude = towers[i // PHOTOS_PER_TOWER]
             place = sample.shots[0].place._replace(latitude=latitude, longitude=longitude, source="camera")
             result.shots = [sample.shots[0]._replace(place=place, strings=[strip.box for strip in strips])]
-            result.findings = [result.finding(None, finding.box)]
+            shift = np.divmod(i, 200)
+            corners = ([100, 100, 200, 200] + np.tile(shift, 2) * 8).tolist()
+            result.findings = [result.finding(None, finding.box._replace(corners=corners))]
             result.strips = [result.strip(None, strip.box, strip.hints) for strip in strips]
             names = [result.view(None), *(item.id for item in result.findings + result.strips)]
             result.pictures = dict(zip(names, jpegs))
             store.add(str(i), result)
             when = "2027-01-01T00:00:00.000Z"
             store.add_actions(Action(each.id, each.id, "checked", True, "earlier", when) for each in result.strips[::2])
-    return scratch / "large"
+            if i % PHOTOS_PER_DEFECT == 0:
+                store.add_actions(
+                    Action(each.id, each.id, "verdict", "confirmed", "earlier", when) for each in result.findings
+                )
+    return folder
 
 
 def time_page(address: str, title: str) -> None:
@@ -146,6 +201,7 @@ def time_page(address: str, title: str) -> None:
             ("overview", "#towers tr", ""),
             ("findings", "article", "cjru"),
             ("gallery", ".tile", " ju"),
+            ("defects", "#defect-cards article", "jjk"),
         ):
             page.goto("about:blank")
             start = time.perf_counter()
@@ -185,7 +241,7 @@ def strips(args: argparse.Namespace, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = dict(gallery=gallery, page=page_speed, strips=strips)
+    parts = dict(gallery=gallery, page=page_speed, sizes=sizes, strips=strips)
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("photos", type=Path)
     parser.add_argument("--labels", type=Path, help="by default, the folder `labels` beside the photos'")

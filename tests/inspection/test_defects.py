@@ -154,7 +154,7 @@ def test_next_year_loses_no_open_defect_even_of_a_tower_that_was_not_flown(
     assert inspect("newer", "two").open_defects == 2
     expected = [(unflown, names[0], "P1", "=cap"), (unseen, names[1], "not rated", None)]
     assert columns(work_orders("two"), "Id", "Tower", "Severity", "Note") == expected
-    assert {row["State"] for row in work_orders("two")} == {"open, not seen again"}
+    assert {row["State"] for row in work_orders("two")} == {"open, not checked yet"}
     assert work_orders("two")[0]["Latitude"] == pytest.approx(SOUTH[0])
     assert len(openpyxl.load_workbook("two/work-orders.xlsx").active._images) == 4
     statuses = columns(csv_rows("two", "tower-status.csv"), "tower", "status", "photos")

@@ -8,9 +8,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
-from insulator_yolo.inspection.decisions.log import CREW_NOTE, DEFECT, NOTE, PLACE, SEVERITY, STATE, Log
+from insulator_yolo.inspection.decisions.log import BEST, CREW_NOTE, DEFECT, NOTE, PLACE, SEVERITY, STATE, Log
 from insulator_yolo.inspection.decisions.reviewed import Sighting
 from insulator_yolo.inspection.records import CONFIRMED, DISPUTED, OPEN
 
@@ -67,7 +68,7 @@ class Joined(NamedTuple):
 
     Attributes:
         id: It lasts while parts are joined to it or split from it, and into later inspections.
-        sightings: Those that show it, the largest first.
+        sightings: Those that show it. The best comes first: the one that a person chose, or else the largest.
         carried: What earlier inspections knew of it.
         kind: Its parts' classes.
         severity: Or an empty text, if it is not rated.
@@ -120,7 +121,7 @@ def _own_id(part: Sighting | Carried, log: Log) -> str:
 
 
 def _joined(defect_id: str, parts: list[Sighting | Carried], log: Log, severities: Sequence[str]) -> Joined:
-    sightings = sorted((part for part in parts if isinstance(part, Sighting)), key=_largest_first)
+    sightings = sorted((part for part in parts if isinstance(part, Sighting)), key=partial(_best_first, log))
     carried = [part for part in parts if isinstance(part, Carried)]
     in_order: list[Sighting | Carried] = [*carried, *sightings]
 
@@ -161,6 +162,6 @@ def _unsaid(part: Sighting | Carried, field: str, log: Log) -> list[str]:
     return [word.value for word in log.standing(part.ids, NOTE)] if field == CREW_NOTE else []
 
 
-def _largest_first(sighting: Sighting) -> tuple[float, str]:
+def _best_first(log: Log, sighting: Sighting) -> tuple[bool, float, str]:
     left, top, right, bottom = sighting.finding.box.corners
-    return -(right - left) * (bottom - top), sighting.finding.id
+    return not log.value(sighting.ids, BEST), -(right - left) * (bottom - top), sighting.finding.id

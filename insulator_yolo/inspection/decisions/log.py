@@ -22,6 +22,7 @@ CHECKED = "checked"
 DRAWN = "drawn"
 DEFECT = "defect"
 APART = "apart"
+BEST = "best"
 SEVERITY = "severity"
 PLACE = "place"
 CREW_NOTE = "crew_note"
@@ -30,7 +31,7 @@ NAME = "name"
 TOWER = "tower"
 
 # Words on these are about the physical defect, and are no decision on the finding that they are said of.
-OF_DEFECTS = {DEFECT, APART, SEVERITY, PLACE, CREW_NOTE, STATE}
+OF_DEFECTS = {DEFECT, APART, BEST, SEVERITY, PLACE, CREW_NOTE, STATE}
 
 type Ids = Iterable[str]  # of one subject, which two runs may have found under two ids
 

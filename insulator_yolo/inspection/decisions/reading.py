@@ -15,6 +15,7 @@ from insulator_yolo.errors import InputError
 from insulator_yolo.inspection.decisions.defects import Carried
 from insulator_yolo.inspection.decisions.log import (
     APART,
+    BEST,
     BOX,
     CHECKED,
     CLASS,
@@ -124,6 +125,7 @@ FIELDS = {
     DRAWN: Rule(TypeAdapter(Drawing), {FINDING, STRING}),
     DEFECT: Rule(TypeAdapter(Id), {FINDING, CARRIED}),
     APART: Rule(TypeAdapter(Ids), {FINDING, CARRIED}),
+    BEST: Rule(TypeAdapter(Literal[True]), {FINDING}),
     SEVERITY: Rule(TypeAdapter(Line), {FINDING, CARRIED}),
     PLACE: Rule(TypeAdapter(Line), {FINDING, CARRIED}),
     CREW_NOTE: Rule(TypeAdapter(Note), {FINDING, CARRIED}),

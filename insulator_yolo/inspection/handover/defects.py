@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from insulator_yolo.inspection.decisions.defects import SEVERITIES
 from insulator_yolo.inspection.records import DISPUTED, OPEN
 
-NOT_SEEN_AGAIN = "not seen again"
+NOT_CHECKED = "not checked yet"
 NOT_RATED = "not rated"
 NO_TOWER = "no tower"
 
@@ -61,7 +61,7 @@ class Defect:
     def facts(self) -> dict[str, str | int | float]:
         """What every handover file says of it, by heading."""
         latitude, longitude = self.position or ("", "")
-        doubts = [DISPUTED] * self.is_disputed + [NOT_SEEN_AGAIN] * (not self.is_checked)
+        doubts = [DISPUTED] * self.is_disputed + [NOT_CHECKED] * (not self.is_checked)
         return {
             "Severity": self.severity or NOT_RATED,
             "Tower": self.tower or NO_TOWER,

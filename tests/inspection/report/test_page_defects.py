@@ -61,6 +61,8 @@ def test_sightings_become_defects_and_a_crew_sheet(findings, new_desk, served):
             card.get_by_label("Tick to join").check()
         page.locator("#join").click()
         joined = cards.filter(has_text="2 sightings")
+        other = joined.locator(".row .picture").last.get_attribute("title")
+        joined.get_by_role("button", name="Make best").click()
         joined.get_by_label("Severity").select_option("critical")
         desk.enter(joined.get_by_label("Place"), "middle phase")
         desk.enter(joined.get_by_label("Note for the crew"), HOSTILE)
@@ -87,6 +89,7 @@ def test_sightings_become_defects_and_a_crew_sheet(findings, new_desk, served):
     orders = [[row[name] for name in ("Tower", "Severity", "Place", "Note", "Sightings")] for row in work_orders()]
     unrated = ["not rated", None, None, 1]
     assert orders == [["T1", "critical", "middle phase", HOSTILE, 2], ["T1", *unrated], ["T2", *unrated]]
+    assert work_orders()[0]["Photo"] == other
     assert work_orders()[0]["Id"] == findings["0", "p"]  # which was confirmed first
     assert [row["id"] for row in csv_rows() if not row["defect"]] == [findings[unreviewed]]
 
@@ -141,7 +144,7 @@ def test_the_page_and_the_package_make_the_same_defects_of_any_log_and_ten_are_e
     rng = random.Random(0)
     ids = [*findings.values(), *(pair[0]["subject"] for pair in drawn)]
     values = dict(defect=ids[::3], severity=["a", "b", "c", ""], place=["x", "y", ""], crew_note=["n", "m", ""])
-    values |= dict(state=["open", "repaired", "dismissed"], note=["o"], verdict=["confirmed", "rejected"])
+    values |= dict(state=["open", "repaired", "dismissed"], note=["o"], best=[True], verdict=["confirmed", "rejected"])
     actions = [each for pair in drawn[9:] for each in pair]
     for _ in range(400):
         field = rng.choice(list(values))

@@ -149,6 +149,21 @@ export function split(defect, part) {
 }
 
 /**
+ * Chooses the sighting whose pictures the crew gets.
+ * @param {Defect} defect
+ * @param {Item} best
+ */
+export function chooseBest(defect, best) {
+  const changes = defect.sightings.map((subject) => ({
+    subject,
+    field: "best",
+    value: subject === best || null,
+    settles: true,
+  }));
+  act(`chose the picture of ${defect.kind}`, changes);
+}
+
+/**
  * Declines a suggested join, so that it is not made again.
  * @param {Subject} first
  * @param {Subject} second

@@ -46,8 +46,8 @@ export class Defect {
    */
   constructor(id, parts) {
     this.id = id;
-    /** The largest first. */
-    this.sightings = parts.filter(isSighting).sort(largestFirst);
+    /** The best first: the one that a person chose, or else the largest. */
+    this.sightings = parts.filter(isSighting).sort(bestFirst);
     this.carried = /** @type {Carried[]} */ (parts.filter((part) => !isSighting(part)));
     this.parts = [...this.carried, ...this.sightings];
     /** @type {Item | Carried} The one with its best picture. */
@@ -121,7 +121,8 @@ function unsaid(part, field) {
  * @param {Item} a
  * @param {Item} b
  */
-function largestFirst(a, b) {
+function bestFirst(a, b) {
   const [first, second] = [a, b].map((item) => sidesOf(cornersOf(item)).reduce((width, height) => width * height));
-  return second - first || (a.ids[0] < b.ids[0] ? -1 : 1);
+  const chosen = Number(log.value(b, "best")) - Number(log.value(a, "best"));
+  return chosen || second - first || (a.ids[0] < b.ids[0] ? -1 : 1);
 }

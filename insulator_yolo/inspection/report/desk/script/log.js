@@ -1,7 +1,7 @@
 // Which of the reviewers' actions stand. decisions/log.py states the rules, and a test holds the two together.
 
 /** Words on these are no decision on their subject. */
-const NO_DECISION = ["drawn", "defect", "apart", "severity", "place", "crew_note", "state"];
+const NO_DECISION = ["drawn", "defect", "apart", "best", "severity", "place", "crew_note", "state"];
 
 export class Log {
   /** @type {Map<string, Action>} */

@@ -1,6 +1,6 @@
 // One physical defect: its pictures, its parts, and what the crew is told of it.
 
-import { describe, split } from "desk/commands.js";
+import { chooseBest, describe, split } from "desk/commands.js";
 import { isSighting, ownId, photoOf } from "desk/defects.js";
 import { button, fill, html } from "desk/dom.js";
 import { cornersOf, data, log, titleOf } from "desk/inspection.js";
@@ -88,7 +88,7 @@ export function defectCard(defect, onTick) {
     if (toPicture !== pictured)
       fill(
         pictures,
-        allPictures(defect, (part) => split(defect, part)),
+        allPictures(() => defect),
       );
     pictured = toPicture;
 
@@ -112,7 +112,7 @@ export function defectCard(defect, onTick) {
 function badgesOf({ state, isDisputed, isChecked, carried, parts }) {
   const badges = [html("span", { class: `badge ${state}` }, state)];
   if (isDisputed) badges.push(html("span", { class: "badge disputed" }, "disputed"));
-  if (!isChecked) badges.push(html("span", { class: "badge unreviewed" }, "not seen again"));
+  if (!isChecked) badges.push(html("span", { class: "badge unreviewed" }, "not checked yet"));
   if (carried.length) badges.push(html("span", { class: "muted small" }, `since ${carried[0].since}`));
   if (parts.some(isUnsaved)) badges.push(html("span", { class: "unsaved" }, "not in the folder yet"));
   return badges.flatMap((badge) => [badge, new Text(" ")]);
@@ -131,24 +131,24 @@ function differencesIn({ parts }) {
   return sentences.size ? `${[...sentences].join(" · ")}. The most urgent holds until you choose.` : "";
 }
 
-/**
- * @param {Defect} defect
- * @param {(part: Subject) => void} onSplit
- */
-function allPictures(defect, onSplit) {
-  const { id, parts, sightings, best } = defect;
-  const caption =
-    sightings.length > 1 ? `${photoOf(best)}, the largest of ${sightings.length} sightings` : photoOf(best);
-  const nodes = [picturesOf(best), html("p", { class: "muted small" }, caption)];
-  if (parts.length > 1) {
-    const tiles = parts.map((part) => {
-      const keepsId = !isSighting(part) && ownId(part) === id;
-      const below = keepsId ? part.since : button("Split off", () => onSplit(part), { class: "link" });
-      return html("div", { class: "small" }, framed(closeAndWide(part)[0], part), below);
-    });
-    nodes.push(html("div", { class: "row" }, ...tiles));
+/** @param {() => Defect} latest Gives the defect as it is when a button is pressed. */
+function allPictures(latest) {
+  const { id, parts, sightings, best, tower } = latest();
+  const count = sightings.length > 1 ? `, the best of ${sightings.length} sightings` : "";
+  const nodes = [picturesOf(best), html("p", { class: "muted small" }, photoOf(best), count)];
+
+  /** @param {Item | Carried} part */
+  function tile(part) {
+    const node = html("div", { class: "small" }, framed(closeAndWide(part)[0], part));
+    const keepsId = !isSighting(part) && ownId(part) === id;
+    node.append(keepsId ? part.since : button("Split off", () => split(latest(), part), { class: "link" }));
+    if (isSighting(part) && part !== best) {
+      node.append(button("Make best", () => chooseBest(latest(), part), { class: "link" }));
+    }
+    return node;
   }
-  return isSighting(best) ? nodes : [...nodes, ...newPhotos(defect.tower, best.heading)];
+  if (parts.length > 1) nodes.push(html("div", { class: "row" }, ...parts.map(tile)));
+  return isSighting(best) ? nodes : [...nodes, ...newPhotos(tower, best.heading)];
 }
 
 /**

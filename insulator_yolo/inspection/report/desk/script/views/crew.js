@@ -62,7 +62,7 @@ function job(defect) {
   const { best, carried } = defect;
   const lines = [
     defect.tower ? "" : positionOf(best),
-    carried.length ? `Since ${carried[0].since}${defect.isChecked ? "" : ", not seen again"}` : "",
+    carried.length ? `Since ${carried[0].since}${defect.isChecked ? "" : ", not checked yet"}` : "",
     photoOf(best),
     defect.id,
   ];

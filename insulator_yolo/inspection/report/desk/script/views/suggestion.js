@@ -67,16 +67,20 @@ function isKeptFrom(one, other) {
 function card(reasons) {
   const [{ sighting, defect }] = sides;
   const why = [`${nameOf(sighting)} at ${towerName(defect.tower)}`, ...reasons].join(" · ");
-  const halves = sides.map((side) =>
-    html("div", {}, picturesOf(side.sighting), html("p", { class: "muted small" }, photoOf(side.sighting))),
-  );
   const same = button("Join them", (event) => hasHadALook(event) && join(sides.map((side) => side.defect)));
   const different = button("Not the same", (event) => hasHadALook(event) && keepApart(sighting, sides[1].sighting));
   return html(
     "article",
     {},
     html("p", {}, html("b", {}, "Are these one defect? "), html("span", { class: "muted" }, why)),
-    html("div", { class: "pair" }, ...halves),
+    html("div", { class: "pair" }, ...sides.map(half)),
     html("div", { class: "actions" }, same, different),
   );
+}
+
+/** @param {Side} side */
+function half({ sighting, defect }) {
+  const others = defect.parts.length - 1;
+  const caption = photoOf(sighting) + (others ? `, already joined to ${others} more` : "");
+  return html("div", {}, picturesOf(sighting), html("p", { class: "muted small" }, caption));
 }
