@@ -27,7 +27,7 @@ ROW_ATTRIBUTES = ("i", "f", "type", "np")
 class Detector(DetectionModel):
     """A `DetectionModel` that hands its FPAs' codes to the loss, and augments with any head."""
 
-    def _predict_once(self, x: Tensor, profile: bool = False, embed: list[int] | None = None) -> Any:
+    def _predict_once(self, x: Tensor, profile: bool = False, embed: list[int] | int | None = None) -> Any:
         if profile or embed or not has_fpa(self):
             return super()._predict_once(x, profile, embed)
         output, codes = self._run_rows(x)
@@ -54,10 +54,10 @@ class Detector(DetectionModel):
             saved.append(output if row.i in self.save else None)
         return output, codes
 
-    def _predict_augment(self, x: Tensor) -> Any:
+    def _predict_augment(self, x: Tensor, embed: int | None = None) -> Any:
         """Ultralytics' three passes, which it grants only to its own plain head."""
-        if self.end2end:
-            return super()._predict_augment(x)
+        if self.end2end or embed:
+            return super()._predict_augment(x, embed)
         stride = int(self.stride.max())
         passes = []
         for scale, flip_axis in AUGMENTED_VIEWS:

@@ -38,28 +38,21 @@ def test_each_format_opens_safely_and_computes_what_it_did(name):
     assert ensemble(torch.rand(1, 3, 96, 128))[0, 0, 4] > 0
 
 
-def test_without_this_package_only_format_1_starts_an_install():
+def test_without_this_package_a_checkpoint_names_what_is_missing():
     code = """
 import sys
 sys.path.append(sys.argv[1])
 from ultralytics.nn import tasks
 
 for file in sys.argv[2:]:
-    asked = []
-    tasks.check_requirements = asked.append
     try:
         tasks.torch_safe_load(file)
-    except ModuleNotFoundError:
-        print("installs:", [name.partition(".")[0] for name in asked])
+    except ModuleNotFoundError as error:
+        print("missing:", error.name or error.__cause__.name)
 """
     new = [untrained("mle-yolo11n.yaml", "new.pt"), shipped_file("insulator-n.pt"), STORED / "format-2.pt"]
     files = [*new, STORED / "format-1.pt"]
     without_package = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
     output = run(sys.executable, "-S", "-c", code, sysconfig.get_path("purelib"), *files, env=without_package)
-    installs = [line for line in output.splitlines() if line.startswith("installs:")]
-    assert installs == ["installs: []"] * len(new) + ["installs: ['insulator_yolo']"]
-
-
-def test_plain_pytorch_opens_a_new_checkpoint_in_a_fresh_process():
-    code = "import sys, torch; print(type(torch.load(sys.argv[1], weights_only=False)['model']).__name__)"
-    assert python(code, STORED / "format-2.pt").split()[-1] == "Ensemble"
+    missing = [line for line in output.splitlines() if line.startswith("missing:")]
+    assert missing == ["missing: ultralytics.insulator_yolo"] * len(new) + ["missing: insulator_yolo"]

@@ -134,9 +134,9 @@ def _root(content: dict, file: Path) -> Path:
     root = Path(written_path(str(stated)))
     if root.exists() or root.is_absolute():
         return root
-    from ultralytics.utils import DATASETS_DIR
+    from ultralytics.utils import SETTINGS
 
-    return DATASETS_DIR / root
+    return Path(SETTINGS["datasets_dir"], root)
 
 
 def _files_at(place: Path) -> list[Path]:

@@ -19,7 +19,7 @@ from insulator_yolo.datasets.provenance import unchecked_classes
 from insulator_yolo.datasets.records import SPLITS
 from insulator_yolo.errors import InputError
 from insulator_yolo.runtime import cpu
-from insulator_yolo.runtime.overrides import keep_pictures, only_warnings
+from insulator_yolo.runtime.overrides import only_warnings
 from insulator_yolo.training.validator import Validator
 
 CPU_BATCH = 2  # a larger one is no faster, and each picture in it takes about 50 MB
@@ -93,7 +93,6 @@ class Split:
         found: dict[Path, np.ndarray] = {}
         with (
             only_warnings(),
-            keep_pictures(),
             cpu.threads(cpu.cores()),
             cpu.reuse_memory(),
             TemporaryDirectory() as scratch,
@@ -108,7 +107,7 @@ class Split:
 
 def _open_split(data: str | Path, name: str) -> tuple[dict, Any]:
     """The data YAML's content, and Ultralytics' dataset of one split."""
-    with only_warnings(), keep_pictures():
+    with only_warnings():
         content = check_det_dataset(str(data))
         present = [split for split in SPLITS if content.get(split)]
         if name not in present:

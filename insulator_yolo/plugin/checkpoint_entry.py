@@ -1,7 +1,7 @@
 """The one function that checkpoints name. The hook serves this file as `ultralytics.insulator_yolo`.
 
-When a checkpoint needs a module that is missing, Ultralytics installs whatever package has that name, unless the name
-starts with `ultralytics.`. So a checkpoint asks this module for each of our objects, and imports none of ours.
+When a checkpoint needs a module that is missing, an older Ultralytics installs whatever package has that name, unless
+it starts with `ultralytics.`. So a checkpoint asks this module for each of our objects, and imports none of ours.
 """
 
 import torch

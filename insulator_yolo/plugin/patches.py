@@ -117,15 +117,6 @@ def _mark_untrained(stock: Callable, yolo: Any, *args: Any, **kwargs: Any) -> An
         del model.untrained
 
 
-def _keep_pictures(stock: Callable, yolo: Any, *args: Any, **kwargs: Any) -> Any:
-    if not is_our_model(yolo.model):
-        return stock(yolo, *args, **kwargs)
-    from insulator_yolo.runtime.overrides import keep_pictures
-
-    with keep_pictures():
-        return stock(yolo, *args, **kwargs)
-
-
 def _refuse_ensembles(stock: Callable, yolo: Any, *args: Any, **kwargs: Any) -> Any:
     members = getattr(yolo.model, "member_files", None)
     if members:
@@ -217,9 +208,6 @@ PATCHES: dict[str, list[tuple[str, Callable]]] = {
         ("Model._smart_load", _choose_trainer_and_validator),
         ("Model.train", _mark_untrained),
         ("Model.tune", _mark_untrained),
-        ("Model.train", _keep_pictures),
-        ("Model.val", _keep_pictures),
-        ("Model.export", _keep_pictures),
         ("Model.train", _refuse_ensembles),
         ("Model.export", _refuse_ensembles),
     ],

@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock
 from ultralytics import YOLO
 
-from insulator_yolo.runtime.overrides import DATASET_MODULE, replaced
+from insulator_yolo.runtime.overrides import replaced
 from insulator_yolo.studies.records import Job
 from insulator_yolo.studies.scoring import score
 from insulator_yolo.training.trainer import Trainer
@@ -26,7 +26,7 @@ def run_job(job: Job, device: str) -> None:
     job.folder.mkdir(parents=True, exist_ok=True)
     with FileLock(job.folder / "lock"):
         if job.model:
-            with replaced(DATASET_MODULE, "check_font", lambda *_: None):  # it would download one
+            with replaced("ultralytics.utils.plots", "check_font", lambda *_: None):  # it would download one
                 _train(job, device)
         if job.result_file.exists():
             return
