@@ -56,3 +56,8 @@ for file in sys.argv[2:]:
     output = run(sys.executable, "-S", "-c", code, sysconfig.get_path("purelib"), *files, env=without_package)
     missing = [line for line in output.splitlines() if line.startswith("missing:")]
     assert missing == ["missing: ultralytics.insulator_yolo"] * len(new) + ["missing: insulator_yolo"]
+
+
+def test_plain_pytorch_opens_a_new_checkpoint_in_a_fresh_process():
+    code = "import sys, torch; print(type(torch.load(sys.argv[1], weights_only=False)['model']).__name__)"
+    assert python(code, STORED / "format-2.pt").split()[-1] == "Ensemble"

@@ -161,9 +161,12 @@ def _leaks(splits: dict[str, list[Path]], paths: list[Path], prints: np.ndarray)
 
 def _label_problems(file: Path, names: dict[int, str], has_key_points: bool) -> Iterator[Problem]:
     try:
-        lines = file.read_text(encoding="utf-8-sig").splitlines()
+        lines = file.read_text(encoding="utf-8").splitlines()
     except (OSError, UnicodeError) as error:
         yield Problem(CORRUPT, file, str(error))
+        return
+    if lines and lines[0].startswith("\ufeff"):
+        yield Problem(CORRUPT, file, "it starts with a byte order mark, so Ultralytics skips it. `prepare` mends that")
         return
     seen = set()
     for number, line in enumerate(lines, 1):

@@ -108,17 +108,17 @@ class Trainer(DetectionTrainer):
 
     def train(self) -> None:
         """Run Ultralytics' training loop. On a CPU it gets every core that loads no pictures."""
-                if self.device.type != "cpu":
-                    return super().train()
-                threads = cpu.cores() - self.args.workers
-                precision = "bf16" if self.bf16 else "fp32"
-                LOGGER.info(f"{colorstr('insulator-yolo:')} {threads} CPU threads, {precision}")
-                with cpu.threads(threads), cpu.reuse_memory():
-                    return super().train()
+        if self.device.type != "cpu":
+            return super().train()
+        threads = cpu.cores() - self.args.workers
+        precision = "bf16" if self.bf16 else "fp32"
+        LOGGER.info(f"{colorstr('insulator-yolo:')} {threads} CPU threads, {precision}")
+        with cpu.threads(threads), cpu.reuse_memory():
+            return super().train()
 
-        @property
-        def _channels_last(self) -> bool:
-            return self.device.type == "cpu" and self.args.channels_last is not False
+    @property
+    def _channels_last(self) -> bool:
+        return self.device.type == "cpu" and self.args.channels_last is not False
 
     def get_model(self, cfg: Any = None, weights: Any = None, verbose: bool = True) -> Any:
         """Build the model to train.

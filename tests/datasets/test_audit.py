@@ -1,5 +1,6 @@
 import io
 import json
+import shutil
 from pathlib import Path
 
 import formats
@@ -10,6 +11,7 @@ from helpers import cli, python
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageEnhance
+from ultralytics.data.utils import verify_image_label
 
 from insulator_yolo import audit
 from insulator_yolo.datasets.copies import SAME_PHOTO, copies_between, fingerprints, group_copies, similarity
@@ -114,3 +116,13 @@ def test_usage_errors_exit_2_and_name_the_file(data, text):
 def test_dataset_commands_do_not_load_pytorch(data):
     code = "import sys, insulator_yolo as i, insulator_yolo.cli; i.audit(i.prepare(sys.argv[1], 'out').data_yaml)"
     assert python(code + "; print('torch' in sys.modules)", data) == "False\n"
+
+
+def test_a_label_file_with_a_byte_order_mark_is_reported_since_ultralytics_skips_it(tiny):
+    folder = Path(shutil.copytree(tiny.parent, "copy"))
+    picture = next(folder.glob("images/train/*.jpg"))
+    label = folder / "labels/train" / f"{picture.stem}.txt"
+    label.write_text(label.read_text(), encoding="utf-8-sig")
+    skipped_by_ultralytics = verify_image_label((str(picture), str(label), "", False, 3, 0, 0, False))[0] is None
+    assert skipped_by_ultralytics
+    assert "byte order mark" in str(audit(folder / "data.yaml").as_json())
