@@ -139,8 +139,7 @@ class _Collecting(Validator):
         torch.set_num_threads(cpu.cores())  # choosing the device has just lowered it
 
     def update_metrics(self, predictions: list[dict], batch: dict) -> None:
-        for index, prediction in enumerate(predictions):
-            picture = self._prepare_batch(index, batch)
+        for prediction, picture in zip(predictions, self._prepare_batch(batch)):
             scaled = self.scale_preds(prediction, picture)
             rows = torch.column_stack([scaled["bboxes"], scaled["conf"], scaled["cls"]])
             path = Path(picture["im_file"])

@@ -164,11 +164,10 @@ def _name_missing_extra(stock: Callable, exporter: Any, model: Any = None) -> An
 
 
 def _export_openvino(stock: Callable, exporter: Any, *args: Any, **kwargs: Any) -> Any:
-    """A stock model takes our route only where Ultralytics' own cannot run, so that `inspect` is fast with any."""
+    if not is_our_model(exporter.model):
+        return stock(exporter, *args, **kwargs)
     from insulator_yolo.runtime import export, overrides
 
-    if export.HAS_TORCHSCRIPT and not is_our_model(exporter.model):
-        return stock(exporter, *args, **kwargs)
     with overrides.replaced("ultralytics.utils.export.openvino", "torch2openvino", export.to_openvino):
         return stock(exporter, *args, **kwargs)
 

@@ -1,7 +1,7 @@
 """Exports to OpenVINO and NCNN by way of ONNX.
 
-Ultralytics makes both with `torch.jit.trace`, which PyTorch 2.16 has removed. `to_openvino` and `to_ncnn` stand in for
-its `torch2openvino` and `torch2ncnn`, and take their arguments.
+`to_openvino` and `to_ncnn` stand in for Ultralytics' `torch2openvino` and `torch2ncnn`, and take their arguments. They
+need no `torch.jit.trace`, which PyTorch 2.16 has removed, and no `torch.export`.
 """
 
 import shutil
@@ -18,6 +18,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from ultralytics.nn.modules import Detect
 from ultralytics.utils import YAML
 from ultralytics.utils.export.engine import torch2onnx
 
@@ -59,9 +60,7 @@ def _as_onnx(model: nn.Module, example: Tensor, dynamic: bool) -> Iterator[Path]
         yield file
 
 
-def to_openvino(
-    model: nn.Module, im: Tensor, dynamic: bool, calibration_dataset: Any, int8_detect: bool, **_: Any
-) -> Any:
+def to_openvino(model: nn.Module, im: Tensor, dynamic: bool, calibration_dataset: Any, **_: Any) -> Any:
     """Convert a model for OpenVINO.
 
     Args:
@@ -69,7 +68,6 @@ def to_openvino(
         im: An example of its input.
         dynamic: Whether the export takes any batch and picture size.
         calibration_dataset: An `nncf.Dataset` for INT8, or None for no quantisation.
-        int8_detect: Whether it has a detection head, whose arithmetic must stay in floating point.
 
     Returns:
         The `openvino.Model`.
@@ -83,7 +81,8 @@ def to_openvino(
 
     import nncf
 
-    ignored = nncf.Scope(names=_kept_in_float(converted)) if int8_detect else None
+    is_detector = any(isinstance(module, Detect) for module in model.modules())
+    ignored = nncf.Scope(names=_kept_in_float(converted)) if is_detector else None
     return nncf.quantize(
         converted,
         calibration_dataset,
