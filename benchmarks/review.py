@@ -209,7 +209,7 @@ def time_page(address: str, title: str) -> None:
             page.wait_for_selector(first_part)
             print(f"{title}, {tab}: opens in {time.perf_counter() - start:.2f} s", end="")
             for key in islice(cycle(keys), KEY_PRESSES):
-                page.wait_for_function("!document.querySelector('section:not([hidden]) image[data-loading]')")
+                page.locator("section:visible image[data-loading]").first.wait_for(state="detached")
                 page.wait_for_timeout(500)
                 page.keyboard.press(key)
             page.wait_for_timeout(500)
