@@ -55,7 +55,7 @@ for file in sys.argv[2:]:
     without_package = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
     output = run(sys.executable, "-S", "-c", code, sysconfig.get_path("purelib"), *files, env=without_package)
     missing = [line for line in output.splitlines() if line.startswith("missing:")]
-    assert missing == ["missing: ultralytics.insulator_yolo"] * len(new) + ["missing: insulator_yolo"]
+    assert missing == ["missing: ultralytics.insulator_yolo"] * len(new) + ["missing: insulator_yolo.ensemble"]
 
 
 def test_plain_pytorch_opens_a_new_checkpoint_in_a_fresh_process():
