@@ -44,8 +44,14 @@ PHOTO_COUNT, STRINGS_EACH, PHOTOS_PER_TOWER = 5000, 4, 20
 PHOTOS_PER_DEFECT = 10
 ROUNDS = 5
 KEY_PRESSES = 15
+PATIENCE_MS = 300_000
 
 TILE_HEIGHT = "document.querySelector('.tile .picture').getBoundingClientRect().height"
+PICTURES_SHOWN = """async () => {
+  while (document.querySelector("section:not([hidden]) image[data-loading]")) {
+    await new Promise((resolve) => setTimeout(resolve, 100));
+  }
+}"""
 # From each key's event to the end of the next frame.
 TIME_KEYS = """
 window.answers = [];
@@ -143,7 +149,7 @@ def sizes(args: argparse.Namespace, scratch: Path) -> None:
                 waits.append(1000 * decision_wait(address, row["id"]))
                 memory.append(server.memory_info().rss / 1e6)
                 time.sleep(0.5)
-        print(f"  A decision is saved in {statistics.median(waits):.0f} ms, {max(waits):.0f} at most")
+        print(f"  A decision is saved in {spread(waits)}")
         print(f"  The server takes {max(memory):.0f} MB")
 
 
@@ -194,28 +200,43 @@ def enlarged(args: argparse.Namespace, scratch: Path, photo_count: int) -> Path:
 
 
 def time_page(address: str, title: str) -> None:
+    """By the clock, and in CPU time of the page's main thread, which other programs hardly change."""
     with browser_page() as page:
+        page.set_default_timeout(PATIENCE_MS)
         page.on("dialog", lambda dialog: dialog.accept())
         page.add_init_script(f"if (location.protocol !== 'about:') {{{TIME_KEYS}}}")
-        for tab, first_part, keys in (
-            ("overview", "#towers tr", ""),
-            ("findings", "article", "cjru"),
-            ("gallery", ".tile", " ju"),
-            ("defects", "#defect-cards article", "jjk"),
-        ):
-            page.goto("about:blank")
-            start = time.perf_counter()
-            page.goto(f"{address}#tab={tab}")
-            page.wait_for_selector(first_part)
-            print(f"{title}, {tab}: opens in {time.perf_counter() - start:.2f} s", end="")
-            for key in islice(cycle(keys), KEY_PRESSES):
-                page.locator("section:visible image[data-loading]").first.wait_for(state="detached")
-                page.wait_for_timeout(500)
-                page.keyboard.press(key)
+        tools = page.context.new_cdp_session(page)
+        tools.send("Performance.enable")
+
+        def thread_time() -> float:
+            metrics = tools.send("Performance.getMetrics")["metrics"]
+            return next(metric["value"] for metric in metrics if metric["name"] == "ThreadTime")
+
+        def settle() -> None:
+            page.evaluate(PICTURES_SHOWN)
             page.wait_for_timeout(500)
-            if answers := page.evaluate("answers"):
-                print(f", and answers a key in {statistics.median(answers):.0f} ms, {max(answers):.0f} at most", end="")
-            print()
+
+        for tab, keys in (("overview", ""), ("findings", "cjru"), ("gallery", " ju"), ("defects", "jjk")):
+            page.goto(f"{address}#tab={tab}")
+            settle()
+            start = time.perf_counter()
+            page.reload()
+            wall, cpu = time.perf_counter() - start, thread_time()  # which starts again with each page
+            print(f"{title}, {tab}: opens in {wall:.2f} s, with {cpu:.2f} s of CPU", flush=True)
+            settle()
+            costs = []
+            for key in islice(cycle(keys), KEY_PRESSES):
+                cpu_start = thread_time()
+                page.keyboard.press(key)
+                settle()
+                costs.append(1000 * (thread_time() - cpu_start))
+            if costs:
+                print(f"  A key is answered in {spread(page.evaluate('answers'))}.", end=" ")
+                print(f"With its new pictures it takes {spread(costs)} of CPU", flush=True)
+
+
+def spread(milliseconds: list[float]) -> str:
+    return f"{statistics.median(milliseconds):.0f} ms ({max(milliseconds):.0f} at most)"
 
 
 def strips(args: argparse.Namespace, scratch: Path) -> None:

@@ -42,7 +42,7 @@ MARGIN = 4
 LINE_HEIGHT = 20
 LETTER_WIDTH = 7.5
 
-PICTURE_DETAIL = 2  # the fewest stored pixels for each one shown, for print and for zooming in
+PICTURE_DETAIL = 2  # stored pixels for each one shown, for print and for zooming in
 JPEG_QUALITY = 85
 A4 = 9
 CELL_STYLE = {"valign": "top", "text_wrap": True, "bottom": 1, "bottom_color": "#BFBFBF"}
@@ -133,8 +133,7 @@ class _Sheet:
         """Put it wholly inside its cell, so that it is sorted and filtered with its row."""
         room = self._widths[heading] - 2 * MARGIN, PICTURE_ROW_HEIGHT - 2 * MARGIN
         picture = Image.open(BytesIO(jpeg))
-        detail = PICTURE_DETAIL * min(room[0] / picture.width, room[1] / picture.height)
-        picture.draft("RGB", (int(detail * picture.width), int(detail * picture.height)))  # far quicker than resizing
+        picture.thumbnail((PICTURE_DETAIL * room[0], PICTURE_DETAIL * room[1]))
         content = BytesIO()
         picture.save(content, "JPEG", quality=JPEG_QUALITY, dpi=(96, 96))
         scale = min(room[0] / picture.width, room[1] / picture.height)
