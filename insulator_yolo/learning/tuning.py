@@ -22,6 +22,7 @@ from insulator_yolo.training.distillation import SILENT, disagreement
 
 TILES_IN_BATCH = {"labels": 4, "mistakes": 1, "others": 3}
 RATE = 6e-4
+CLASS_RATE = 1e-2  # of the layers that give the scores, where a new class starts from next to nothing
 WARM_UP_STEPS = 20
 LARGEST_GRADIENT = 10.0
 GAINS = {"box": 3.0, "cls": 1.0, "dfl": 0.6}  # whether there is a defect matters more than where its box ends
@@ -51,7 +52,12 @@ class Tuning:
         self.parameters = [weights for name, weights in self.top.named_parameters() if ".dfl." not in name]
         for weights in self.parameters:
             weights.requires_grad_()
-        self.optimizer = torch.optim.AdamW(self.parameters, RATE, weight_decay=0, fused=True)
+        last_layers = {weights for branch in self.top[-1].cv3 for weights in branch[-1].parameters()}
+        groups = [
+            {"params": [weights for weights in self.parameters if weights not in last_layers], "highest": RATE},
+            {"params": [weights for weights in self.parameters if weights in last_layers], "highest": CLASS_RATE},
+        ]
+        self.optimizer = torch.optim.AdamW(groups, weight_decay=0, fused=True)
         self.criterion = v8DetectionLoss(model)
         self.criterion.hyp = get_cfg(overrides=GAINS)
         maps = [torch.empty(1, 1, TILE // stride, TILE // stride) for stride in model.stride.int().tolist()]
@@ -76,7 +82,8 @@ class Tuning:
         while progress < 1:
             steps += 1
             warm_up = min(steps / WARM_UP_STEPS, 1)
-            self.optimizer.param_groups[0]["lr"] = RATE * warm_up * (1 + math.cos(math.pi * progress)) / 2
+            for group in self.optimizer.param_groups:
+                group["lr"] = group["highest"] * warm_up * (1 + math.cos(math.pi * progress)) / 2
             self._loss(self._draw(patches, rng)).backward()
             nn.utils.clip_grad_norm_(self.parameters, LARGEST_GRADIENT)
             self.optimizer.step()

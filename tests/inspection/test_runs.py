@@ -147,7 +147,9 @@ def test_a_cluster_gives_a_plain_runs_findings_though_it_grows_and_workers_die(m
     inspect(flight, "plain", mle)
     shutil.copy(next(flight.glob("0/*")), flight / "poison.jpg")
     process = subprocess.Popen([*COMMAND, mle, "--ray", nodes.address], stdout=subprocess.PIPE, text=True)
-    wait_for(lambda: stored_bytes() > 150_000 or process.poll() is not None)
+    wait_for(lambda: workers() or process.poll() is not None)
+    empty_size = stored_bytes()
+    wait_for(lambda: stored_bytes() > empty_size or process.poll() is not None)
     (first,) = workers()
     first.suspend()  # so that there is still work when the second node is up
     nodes.add_node(num_cpus=1)

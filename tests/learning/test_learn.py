@@ -32,6 +32,7 @@ def with_nest(source, file, x, y):
 def test_one_drawn_box_of_a_new_class_is_found_in_another_photo(mle, photos, monkeypatch):
     monkeypatch.setattr("insulator_yolo.runtime.backends.choice._suits_openvino", lambda *_: False)  # saves two exports
     monkeypatch.setattr("insulator_yolo.learning.run.LEAST_STEPS", 60)
+    monkeypatch.setattr("insulator_yolo.learning.tuning.TILES_IN_BATCH", {"labels": 2, "others": 1})
     with_nest(photos[0], "flight/a.jpg", 128, 96)
     with_nest(photos[1], "next/b.jpg", 100, 120)
     inspect("flight", "out", mle)
