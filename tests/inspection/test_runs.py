@@ -7,6 +7,7 @@ import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -28,7 +29,7 @@ COMMAND = [Path(sys.executable).with_name("insulator-yolo"), "inspect", "flight"
 
 @pytest.fixture
 def flight(photos):
-    for turn in range(6):
+    for turn in range(3):
         Path(f"flight/{turn}").mkdir(parents=True)
         for file in photos:
             Image.open(file).rotate(turn).save(f"flight/{turn}/{file.name}")
@@ -39,12 +40,16 @@ def wait_for(condition):
     deadline = time.monotonic() + 120
     while not (value := condition()):
         assert time.monotonic() < deadline
-        time.sleep(0.01)
+        time.sleep(0.05)
     return value
 
 
-def stored_bytes():
-    return Path("out/inspection.sqlite").stat().st_size if Path("out/inspection.sqlite").exists() else 0
+def stored_files():
+    try:
+        with closing(sqlite3.connect("file:out/inspection.sqlite?mode=ro", uri=True)) as database:
+            return database.execute("SELECT count(*) FROM results").fetchone()[0]
+    except sqlite3.OperationalError:  # not made yet
+        return 0
 
 
 def test_every_runtime_gives_predicts_boxes(mle, photos, monkeypatch, tiny):
@@ -81,14 +86,14 @@ def test_a_stock_checkpoint_runs_on_openvino_or_else_says_why_not(photos, monkey
 def test_a_killed_run_resumes_to_the_same_findings_without_redoing_photos(mle, flight):
     inspect(flight, "whole", mle)
     process = subprocess.Popen([*COMMAND, mle])
-    wait_for(lambda: stored_bytes() > 250_000)
+    wait_for(lambda: stored_files() >= 6)
     process.kill()
     process.wait()
     database = sqlite3.connect("out/inspection.sqlite")
     (done,) = database.execute("SELECT count(*) FROM results").fetchone()
     database.close()
-    assert 0 < done < 192
-    assert f"{192 - done} of 192 files" in subprocess.run([*COMMAND, mle], capture_output=True, text=True).stderr
+    assert 0 < done < 96
+    assert f"{96 - done} of 96 files" in subprocess.run([*COMMAND, mle], capture_output=True, text=True).stderr
     assert csv_rows() == csv_rows("whole") != []
 
 
@@ -147,10 +152,8 @@ def test_a_cluster_gives_a_plain_runs_findings_though_it_grows_and_workers_die(m
     inspect(flight, "plain", mle)
     shutil.copy(next(flight.glob("0/*")), flight / "poison.jpg")
     process = subprocess.Popen([*COMMAND, mle, "--ray", nodes.address], stdout=subprocess.PIPE, text=True)
-    wait_for(lambda: workers() or process.poll() is not None)
-    empty_size = stored_bytes()
-    wait_for(lambda: stored_bytes() > empty_size or process.poll() is not None)
-    (first,) = workers()
+    wait_for(lambda: stored_files() >= 6 or process.poll() is not None)  # which is past the poison
+    (first,) = wait_for(workers)
     first.suspend()  # so that there is still work when the second node is up
     nodes.add_node(num_cpus=1)
     wait_for(lambda: len(workers()) == 2 or process.poll() is not None)
