@@ -88,7 +88,7 @@ ON_CPU = Run(
     "on-cpu",
     start="porcelain",
     settled=True,
-    steps=7000,
+    steps=3560,
     batch=2,
     rate=6e-4,
     backbone_rate=2.5e-4,

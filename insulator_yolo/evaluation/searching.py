@@ -17,7 +17,7 @@ from insulator_yolo.files.shipped import user_or_shipped
 from insulator_yolo.inspection.search.detection import Finder, open_finder
 from insulator_yolo.inspection.search.frame import Frame
 from insulator_yolo.inspection.search.geometry import areas
-from insulator_yolo.inspection.search.looks import CANDIDATE_SCORE, agreed_defects
+from insulator_yolo.inspection.search.looks import CANDIDATE_SCORE
 from insulator_yolo.runtime.boxes import Boxes
 from insulator_yolo.runtime.cores import cores
 
@@ -109,8 +109,9 @@ def _findings(finder: Finder, pictures: Split, lowest: float) -> list[Boxes]:
     dataset_ids = np.array(ids_by_name(finder.network.names, pictures.names))
 
     def search(path: Path) -> Boxes:
-        _, looks = finder.search(Frame.of_file(path))
-        found = agreed_defects(looks)
+        frame = Frame.of_file(path)
+        _, looks = finder.search(frame)
+        found = finder.defects(frame, looks)
         return Boxes(found.corners, found.scores, dataset_ids[found.classes])[found.scores >= lowest]
 
     with ThreadPoolExecutor(cores()) as pool:

@@ -11,7 +11,7 @@ from insulator_yolo.evaluation.searching import THRESHOLDS
 from insulator_yolo.inspection.search.detection import Finder
 from insulator_yolo.inspection.search.frame import Frame
 from insulator_yolo.inspection.search.geometry import centres
-from insulator_yolo.inspection.search.looks import CANDIDATE_SCORE, agreed_defects
+from insulator_yolo.inspection.search.looks import CANDIDATE_SCORE
 from insulator_yolo.learning.classes import Classes
 from insulator_yolo.learning.lessons import Lesson
 from insulator_yolo.runtime.boxes import Boxes
@@ -63,8 +63,9 @@ def tally_of(finder: Finder, lessons: list[Lesson], classes: Classes) -> Tally:
     """Search some photos, and match the findings by their centres. One that no person has checked does not count."""
     found, labels = [], []
     for lesson in lessons:
-        _, looks = finder.search(Frame.of_file(lesson.path))
-        findings = agreed_defects(looks)
+        frame = Frame.of_file(lesson.path)
+        _, looks = finder.search(frame)
+        findings = finder.defects(frame, looks)
         labels.append(classes.defects_of(lesson))
         found.append(_countable(findings[findings.scores >= CANDIDATE_SCORE], labels[-1], lesson, classes))
     return Tally.of(found, labels, "centre")

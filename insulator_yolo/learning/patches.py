@@ -10,6 +10,7 @@ from numpy.random import Generator
 from PIL import Image
 
 from insulator_yolo.inspection.search.frame import Frame
+from insulator_yolo.inspection.search.gaps import GAP_CLASS, gap_scale
 from insulator_yolo.inspection.search.geometry import centres, inside, sides
 from insulator_yolo.inspection.search.looks import Look, String, agreed_defects
 from insulator_yolo.learning.classes import Classes
@@ -25,7 +26,7 @@ USUAL_SIDE = 40
 LARGEST_SIDE = 0.7 * TILE
 
 # The most patches of each kind from one photo.
-MOST_LABELS, MOST_MISTAKES, MOST_ON_STRINGS = 12, 3, 6
+MOST_LABELS, MOST_MISTAKES, MOST_ON_STRINGS = 6, 3, 6  # a missing disc is cut twice, as it is looked at twice
 
 SHIFT = 0.3  # of a tile's side
 ZOOM = 1.45
@@ -137,7 +138,10 @@ def cut_patches(
         return patch_at(point, look.scale, look.region.angle)
 
     patches = Patches([], [], [])
-    for corners in rng.permutation(labels.corners)[:MOST_LABELS]:
+    for i in rng.permutation(len(labels))[:MOST_LABELS]:
+        corners = labels.corners[i]
+        if classes.names[labels.classes[i]] == GAP_CLASS:
+            patches.labels.append(patch_at(centres(corners), gap_scale(corners), 0))
         look = _sharpest_look(looks, centres(corners))
         side = sides(corners).max()
         scale = look.scale if side * look.scale >= LEAST_SEEN_SIDE else USUAL_SIDE / side

@@ -9,10 +9,11 @@ from insulator_yolo.datasets.classes.strings_and_defects import class_roles
 from insulator_yolo.inspection.records import Box
 from insulator_yolo.inspection.search import quality
 from insulator_yolo.inspection.search.frame import Frame
+from insulator_yolo.inspection.search.gaps import with_gaps_rechecked
 from insulator_yolo.inspection.search.geometry import best_of_each, same_string
 from insulator_yolo.inspection.search.looks import CANDIDATE_SCORE, CONFIDENT_SCORE, Look, String, agreed_defects
 from insulator_yolo.inspection.search.overviews import OverviewSearch
-from insulator_yolo.inspection.search.strips import STRING_FINDER, StripSearch, suits_strips
+from insulator_yolo.inspection.search.strips import STRING_FINDER, StripSearch, knows_small_views, suits_strips
 from insulator_yolo.inspection.search.viewer import Viewer
 from insulator_yolo.runtime.backends.choice import open_fastest, open_network
 from insulator_yolo.runtime.boxes import Boxes
@@ -56,6 +57,8 @@ class Finder:
         self.string_ids, self.defect_ids = class_roles(network.names, strings, defects, network.roles)
         self.tile = tile or not self.string_ids
         viewer = Viewer(network, self.string_ids, self.defect_ids, min(conf, CANDIDATE_SCORE))
+        self._viewer = viewer
+        self._rechecks_gaps = knows_small_views(network)
         self._by_overviews = [OverviewSearch(viewer, side, self.tile) for side in network.view_sizes or [network.side]]
         self._by_strips = StripSearch(viewer, string_finder) if string_finder and not self.tile else None
 
@@ -79,7 +82,7 @@ class Finder:
                 string = string._replace(quality=quality.measure(frame, np.array(string.corners)))
             strings.append(string)
 
-        agreed = agreed_defects(looks)
+        agreed = self.defects(frame, looks)
         numbers = range(1, len(agreed) + 1)
         return strings, list(map(self._record, agreed.classes, agreed.corners, agreed.scores, numbers))
 
@@ -99,6 +102,19 @@ class Finder:
             return strings, looks
         strings, other_looks = self._search_overviews(frame)
         return strings, looks + other_looks
+
+    def defects(self, frame: Frame, looks: list[Look]) -> Boxes:
+        """Settle a frame's defects.
+
+        Args:
+            frame: The picture.
+            looks: What `search` gave.
+
+        Returns:
+            Each defect once, best first.
+        """
+        agreed = agreed_defects(looks)
+        return with_gaps_rechecked(self._viewer, frame, agreed) if self._rechecks_gaps else agreed
 
     def _search_overviews(self, frame: Frame) -> tuple[list[String], list[Look]]:
         first, *larger = self._by_overviews

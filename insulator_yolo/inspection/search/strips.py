@@ -107,18 +107,22 @@ class StripSearch:
         return Scored(box, refined.box.scores[0]), look, refined.goes_on
 
 
+def knows_small_views(network: Network) -> bool:
+    """Tell whether a detector has the shipped classes, and so likely its training, and takes views of any shape."""
+    return SHIPPED_CLASSES.issubset(network.names.values()) and network.shape is None
+
+
 def suits_strips(network: Network, strings: Sequence[str]) -> bool:
-    """Tell whether a detector is the shipped one or comes from it, and so knows strips.
+    """Tell whether the string finder may search for a detector.
 
     Args:
         network: The detector.
         strings: The classes that the user takes for strings, if any were named.
 
     Returns:
-        Whether it has the shipped classes, means the same strings, and takes views of any shape.
+        Whether it knows strips, and means the same strings.
     """
-    has_the_classes = SHIPPED_CLASSES.issubset(network.names.values())
-    return has_the_classes and set(strings) <= {STRING_CLASS} and network.shape is None
+    return knows_small_views(network) and set(strings) <= {STRING_CLASS}
 
 
 def strip_scale(string: TurnedBox) -> float:

@@ -87,3 +87,25 @@ def test_the_detector_searches_by_itself_where_the_string_finder_sees_nothing():
     (found,), _ = search([TurnedBox(1500, 1000, 800, 80, 0)], [], blind)
     assert found.turned is None
     assert found.corners == pytest.approx([1100, 960, 1900, 1040], abs=8)
+
+
+@pytest.mark.parametrize(("missed_in", "score"), [(set(), 0.8), ({1}, 0.4), ({0, 1}, 0.4)])
+def test_a_gap_is_seen_twice_more_at_one_size_and_the_lower_score_counts(missed_in, score):
+    network, widths = ColourNetwork(), []
+    network.names = {0: "pollution-flashover", 1: "missing-disc", 2: "insulator", 3: "broken"}
+    run = network._run
+
+    def miss_some(image):
+        rows = run(image)
+        if image.shape[:2] != (192, 192):
+            return rows
+        ((left, _, right, *_),) = rows[rows[:, 5] == 1]
+        widths.append(right - left)
+        return rows[:0] if len(widths) - 1 in missed_in else rows
+
+    network._run = miss_some
+    picture = paint((1200, 800), [(STRING, (200, 340, 1000, 460))])
+    ImageDraw.Draw(picture).circle((600, 400), 40, BROKEN)
+    _, (gap,) = Finder(network, (), (), 0.25, False)(Frame(picture.size, lambda _: picture))
+    assert widths == pytest.approx([32, 32], abs=2)
+    assert gap.score == pytest.approx(score)
