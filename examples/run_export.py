@@ -12,7 +12,7 @@ import numpy as np
 import onnxruntime
 
 GREY = 114  # what Ultralytics pads with
-IOU = 0.7  # for NMS, as in Ultralytics
+IOU = 0.5  # for NMS, as in Ultralytics
 
 
 def letterbox(photo: np.ndarray, width: int, height: int) -> tuple[np.ndarray, float, tuple[int, int]]:
