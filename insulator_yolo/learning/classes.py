@@ -11,6 +11,7 @@ from torch import nn
 from insulator_yolo.datasets.classes.strings_and_defects import class_roles, usual_role
 from insulator_yolo.datasets.names import fold
 from insulator_yolo.learning.lessons import Lesson
+from insulator_yolo.learning.twin import SILENCE
 from insulator_yolo.runtime.boxes import Boxes
 from insulator_yolo.runtime.network import ROLES_KEY
 
@@ -82,7 +83,8 @@ class Classes:
         for branch in head.cv3:
             last = branch[-1]
             weights = last.weight[old_defects].mean(0).expand(added, -1, -1, -1)
-            biases = (last.bias[old_defects].mean() - NEW_CLASS_CAUTION).expand(added)
+            usual_bias = last.bias[old_defects].fmod(SILENCE).mean()  # whether or not they are silenced
+            biases = (usual_bias - NEW_CLASS_CAUTION).expand(added)
             last.weight = nn.Parameter(torch.cat([last.weight, weights]))
             last.bias = nn.Parameter(torch.cat([last.bias, biases]))
             last.out_channels += added

@@ -27,6 +27,7 @@ from insulator_yolo.learning.sources import read_lessons
 from insulator_yolo.learning.tuning import Tuning
 from insulator_yolo.runtime import cpu
 from insulator_yolo.runtime.backends.on_ultralytics import UltralyticsNetwork, chosen_device
+from insulator_yolo.runtime.boxes import Boxes
 from insulator_yolo.runtime.cores import cores
 from insulator_yolo.runtime.loading import load_detector
 from insulator_yolo.runtime.offline import stay_offline
@@ -91,10 +92,12 @@ def learn(
         before = checking.tally_of(base, held_out, classes)
         deadline -= CHECK_SLACK * (time.monotonic() - check_started) + SAVING_SECONDS
 
+        taught = np.unique(Boxes.joined(map(classes.labels_of, training)).classes).tolist()
         classes.give_to(yolo.model)
         yolo.model.to(chosen_device(device))
         with cpu.threads(cores()), cpu.reuse_memory():
-            steps = Tuning(yolo.model, classes, len(old_classes.names)).run(patches, deadline, LEAST_STEPS)
+            tuning = Tuning(yolo.model, classes, len(old_classes.names), taught)
+            steps = tuning.run(patches, deadline, LEAST_STEPS)
         _save(yolo, draft)
 
         outcome = {"verdict": checking.UNTESTED, "conf": checking.USUAL_CONF}

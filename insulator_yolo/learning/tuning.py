@@ -1,4 +1,4 @@
-"""Train a model's neck and head on tiles until a deadline, while a copy of it holds its other answers steady."""
+"""Train a model's second neck on tiles until a deadline, while a copy of it holds its other answers steady."""
 
 import math
 import time
@@ -16,9 +16,10 @@ from ultralytics.utils.tal import make_anchors
 
 from insulator_yolo.learning.classes import Classes
 from insulator_yolo.learning.patches import TILE, Patches, Tile
+from insulator_yolo.learning.twin import SILENT_BELOW, add_twin, hand_over, second_levels
 from insulator_yolo.model import input_of
 from insulator_yolo.runtime.cpu import has_native_bf16
-from insulator_yolo.training.distillation import SILENT, disagreement
+from insulator_yolo.training.distillation import disagreement
 
 TILES_IN_BATCH = {"labels": 4, "mistakes": 1, "others": 3}
 RATE = 6e-4
@@ -31,25 +32,29 @@ AVERAGE_SPAN = 1 / 5  # the share of the steps so far that the average of the we
 
 
 class Tuning:
-    """The training of one model. Its backbone stays as it is, so that one pass through it serves the copy too.
+    """The training of one model. Its backbone and first neck stay as they are, so one pass serves the copy too.
 
     Args:
         model: A detector that already has the new classes. It is changed in place.
         classes: Its classes.
         old_count: How many of them the base model had.
+        taught: The ids of those that have labels. The model's answers for the others do not change.
     """
 
-    def __init__(self, model: Any, classes: Classes, old_count: int) -> None:
+    def __init__(self, model: Any, classes: Classes, old_count: int, taught: list[int]) -> None:
+        settled_rows = add_twin(model)
+        head = model.model[-1]
+        has_old_skill_to_keep = [class_id for class_id in classes.string_ids if class_id < old_count]
+        hand_over(head, taught, silenced=[class_id for class_id in taught if class_id not in has_old_skill_to_keep])
         self.model = model.eval().requires_grad_(False).to(memory_format=torch.channels_last)
         self.classes = classes
         self.old_count = old_count
         self.device = next(model.parameters()).device
-        backbone_rows = len(model.yaml["backbone"])
-        self.backbone, self.top = model.model[:backbone_rows], model.model[backbone_rows:]
+        self.settled, self.top = model.model[:settled_rows], model.model[settled_rows:]
         self.old_top = deepcopy(self.top)
         self.top[-1].training = self.old_top[-1].training = True  # for raw outputs. The batch norms stay settled.
 
-        self.parameters = [weights for name, weights in self.top.named_parameters() if ".dfl." not in name]
+        self.parameters = list(nn.ModuleList([*self.top[:-1], *second_levels(head)]).parameters())
         for weights in self.parameters:
             weights.requires_grad_()
         last_layers = {weights for branch in self.top[-1].cv3 for weights in branch[-1].parameters()}
@@ -112,13 +117,14 @@ class Tuning:
         checked = torch.from_numpy(np.stack([tile.checked for tile in tiles])).to(self.device)
         has_bf16 = torch.cuda.is_bf16_supported() if pixels.is_cuda else has_native_bf16() and pixels.is_cpu
         with torch.autocast(self.device.type, torch.bfloat16, enabled=has_bf16):
-            features = _run_rows(self.backbone, pixels.permute(0, 3, 1, 2) / 255, [])
+            features = _run_rows(self.settled, pixels.permute(0, 3, 1, 2) / 255, [])
             new = _in_float(_run_rows(self.top, features[-1], features)[-1])
             old = _in_float(_run_rows(self.old_top, features[-1], features)[-1])
 
-        masked = new | {"scores": new["scores"].masked_fill(~checked, SILENT)}
+        speaks = old["scores"] > SILENT_BELOW  # the silent levels of a class stay silent
+        masked = new | {"scores": new["scores"].masked_fill(~(checked & speaks), SILENT_BELOW)}
         taught = self.criterion(masked, _targets(tiles, self.device))[0].sum() / len(tiles)
-        held = ~checked
+        held = ~checked & speaks
         held[:, self.old_count :] = False
         drifts = [(now - then).square().mean() / then.var() for now, then in zip(new["feats"], old["feats"])]
         return taught + STEADY_ANSWERS * disagreement(new, old, held) + STEADY_FEATURES * torch.stack(drifts).mean()

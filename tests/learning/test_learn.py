@@ -10,6 +10,7 @@ from desk import action, drawing, saved
 from helpers import cli
 from PIL import Image, ImageDraw
 from ultralytics import YOLO
+from ultralytics.nn.tasks import DetectionModel
 
 from insulator_yolo import InputError, inspect, learn, review
 from insulator_yolo.evaluation.findings import Tally
@@ -50,6 +51,19 @@ def test_one_drawn_box_of_a_new_class_is_found_in_another_photo(mle, photos, mon
     assert [(row["left"] < 100 < row["right"], row["top"] < 120 < row["bottom"]) for row in nests] == [(True, True)]
     taught = YOLO("taught.pt").model
     assert Classes.of(taught, (), ()).defect_ids == [0, 1, 3]
+    image = torch.rand(1, 3, 64, 96)
+    before, after = YOLO(mle).model(image)[0], taught(image)[0]
+    first_levels, second_levels = after.chunk(2, dim=2)
+    torch.testing.assert_close(first_levels[:, :-1], before)  # the old classes' boxes and scores
+    assert max(first_levels[:, -1].max(), second_levels[:, 4:-1].max()) < 1e-6
+
+    rebuilt = DetectionModel(taught.yaml, verbose=False).eval()  # as `yolo train` does
+    rebuilt.load_state_dict(taught.state_dict())
+    torch.testing.assert_close(rebuilt(image)[0], after)
+    monkeypatch.setattr("insulator_yolo.learning.run.LEAST_STEPS", 2)
+    learn("out", "again.pt", "taught.pt", minutes=0.001)
+    assert len(YOLO("again.pt").model.model) == len(taught.model)
+    Path("again.pt").unlink()
 
     shutil.rmtree("flight")
     with pytest.raises(InputError, match=r"moved or changed, such as a\.jpg"):
