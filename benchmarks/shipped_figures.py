@@ -1,8 +1,9 @@
-"""The model card's figures, from the folder that shipped_model.py prepared.
+"""The model card's figures, from the folder of photos that `python -m recipe prepare` wrote.
 
-Usage: python benchmarks/shipped_figures.py DATA OUT [--model M.pt] [--parts test sizes cplid leak int8]
+Usage: python benchmarks/shipped_figures.py DATA OUT [--model M.pt] [--parts test sizes cplid pasted leak int8]
 
 `sizes` scores DATA/full-size, by `predict` and by `inspect`, beside the same photos' small copies.
+`pasted` scores CPLID's pasted defects, by any finding whose centre is in the box.
 `leak` scores the published val pictures, apart for the photos that the model trained on and for the others.
 """
 
@@ -17,7 +18,8 @@ from flight import CONF, average_precisions, boxes_by_file
 from ultralytics import YOLO
 from ultralytics.utils import YAML
 
-from insulator_yolo import evaluate, inspect
+from insulator_yolo import evaluate, evaluate_search, inspect, prepare
+from insulator_yolo.cli.learning import show_search
 from insulator_yolo.cli.printing import show_evaluation
 from insulator_yolo.datasets.records import BENCHMARK_CLASSES
 from insulator_yolo.evaluation.detections import Split
@@ -63,6 +65,14 @@ def sizes(model: str, data: Path, out: Path, scratch: Path) -> None:
         print(f"full-size by {name} from {CONF}: {np.mean(scores):.3f}", np.round(scores, 3))
 
 
+def pasted(model: str, data: Path, scratch: Path) -> None:
+    prepared = prepare(data / "cplid/Defective_Insulators", scratch / "pasted")
+    every_split = [f"images/{folder.name}" for folder in (scratch / "pasted/images").iterdir()]
+    whole = scratch / "pasted/whole.yaml"
+    YAML.save(whole, YAML.load(prepared.data_yaml) | {"val": every_split})
+    show_search(evaluate_search(model, whole, rule="centre"))
+
+
 def int8(model: str, out: Path, scratch: Path) -> None:
     data = out / "defects/data.yaml"
     options = dict(format="openvino", quantize=8, dynamic=True, data=data, split="train", fraction=0.1)
@@ -75,7 +85,7 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path)
     parser.add_argument("--model", default="insulator-n.pt")
-    parser.add_argument("--parts", nargs="+", default=["test", "sizes", "cplid", "leak", "int8"])
+    parser.add_argument("--parts", nargs="+", default=["test", "sizes", "cplid", "pasted", "leak", "int8"])
     args = parser.parse_args()
     with TemporaryDirectory() as scratch:
         for part, folder in (("test", "defects"), ("cplid", "cplid")):
@@ -83,6 +93,8 @@ if __name__ == "__main__":
                 show_evaluation(evaluate([args.model], args.out / folder / "data.yaml", "test"))
         if "sizes" in args.parts:
             sizes(args.model, args.data, args.out, Path(scratch))
+        if "pasted" in args.parts:
+            pasted(args.model, args.data, Path(scratch))
         if "leak" in args.parts:
             leak(args.model, args.data, args.out, Path(scratch))
         if "int8" in args.parts:

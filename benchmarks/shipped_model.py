@@ -1,4 +1,6 @@
-"""The recipe of insulator-n.pt, which it writes to --out. Run it again with the same --out to resume.
+"""The porcelain model from which recipe/ trains insulator-n.pt. It is written to --out.
+
+Run it again with the same --out to resume.
 
 DATA holds `insulator-defect/` (Supervisely format), `large/` (sharper copies of some of its photos, in YOLO format)
 and `cplid/`. docs/model-card.md describes them.
@@ -76,4 +78,4 @@ if __name__ == "__main__":
     weights = "insulator-n.yaml"
     for stage in STAGES:
         weights = train(weights, stage, out, cplid)
-    release(weights, out / "insulator-n.pt")
+    release(weights, out / "porcelain.pt")

@@ -12,7 +12,7 @@ from insulator_yolo.files.shipped import shipped_file
 
 def test_it_opens_by_name_and_exports_into_the_working_folder():
     model = YOLO("insulator-n.pt")
-    assert (tuple(model.names.values()), model.overrides["imgsz"]) == (BENCHMARK_CLASSES, 832)
+    assert (tuple(model.names.values()), model.overrides["imgsz"]) == ((*BENCHMARK_CLASSES, "missing-disc"), 832)
     assert shipped_file("insulator-n.pt").stat().st_size < 15_000_000
     assert Path(model.export(format="onnx", imgsz=64, simplify=False)).resolve() == Path("insulator-n.onnx").resolve()
 

@@ -92,7 +92,8 @@ def learn(
         before = checking.tally_of(base, held_out, classes)
         deadline -= CHECK_SLACK * (time.monotonic() - check_started) + SAVING_SECONDS
 
-        taught = np.unique(Boxes.joined(map(classes.labels_of, training)).classes).tolist()
+        labelled_ids = Boxes.joined(map(classes.labels_of, training)).classes.tolist()
+        taught = sorted({*labelled_ids, *range(len(old_classes.names), len(classes.names))})
         classes.give_to(yolo.model)
         yolo.model.to(chosen_device(device))
         with cpu.threads(cores()), cpu.reuse_memory():

@@ -44,8 +44,8 @@ class Tuning:
     def __init__(self, model: Any, classes: Classes, old_count: int, taught: list[int]) -> None:
         settled_rows = add_twin(model)
         head = model.model[-1]
-        has_old_skill_to_keep = [class_id for class_id in classes.string_ids if class_id < old_count]
-        hand_over(head, taught, silenced=[class_id for class_id in taught if class_id not in has_old_skill_to_keep])
+        old_strings = {class_id for class_id in classes.string_ids if class_id < old_count}  # the search rests on them
+        hand_over(head, taught, silenced=sorted(set(taught) - old_strings))
         self.model = model.eval().requires_grad_(False).to(memory_format=torch.channels_last)
         self.classes = classes
         self.old_count = old_count

@@ -19,6 +19,7 @@ from insulator_yolo.inspection.summary import Summary
 from insulator_yolo.learning.checking import compare
 from insulator_yolo.learning.classes import Classes
 from insulator_yolo.learning.lessons import Label, Lesson
+from insulator_yolo.learning.twin import add_twin, hand_over
 from insulator_yolo.runtime.boxes import Boxes
 
 
@@ -57,9 +58,6 @@ def test_one_drawn_box_of_a_new_class_is_found_in_another_photo(mle, photos, mon
     torch.testing.assert_close(first_levels[:, :-1], before)  # the old classes' boxes and scores
     assert max(first_levels[:, -1].max(), second_levels[:, 4:-1].max()) < 1e-6
 
-    rebuilt = DetectionModel(taught.yaml, verbose=False).eval()  # as `yolo train` does
-    rebuilt.load_state_dict(taught.state_dict())
-    torch.testing.assert_close(rebuilt(image)[0], after)
     monkeypatch.setattr("insulator_yolo.learning.run.LEAST_STEPS", 2)
     learn("out", "again.pt", "taught.pt", minutes=0.001)
     assert len(YOLO("again.pt").model.model) == len(taught.model)
@@ -69,6 +67,22 @@ def test_one_drawn_box_of_a_new_class_is_found_in_another_photo(mle, photos, mon
     with pytest.raises(InputError, match=r"moved or changed, such as a\.jpg"):
         learn("out", "second.pt", "taught.pt")
     assert sorted(file.name for file in Path().glob("*.pt*")) == ["taught.pt"]
+
+
+def test_a_second_neck_repeats_the_first_and_is_built_again_from_the_yaml():
+    model = YOLO("insulator-n.pt").model
+    image = torch.rand(1, 3, 64, 96)
+    before = model(image)[0]
+    add_twin(model)
+    hand_over(model.model[-1], taught=[1], silenced=[1])
+    rebuilt = DetectionModel(model.yaml, verbose=False).eval()  # as `yolo train` does
+    rebuilt.load_state_dict(model.state_dict())
+
+    first, second = rebuilt(image)[0].chunk(2, dim=2)
+
+    torch.testing.assert_close(second[:, :4], before[:, :4])
+    torch.testing.assert_close(first[:, 4:] + second[:, 4:], before[:, 4:])
+    assert first[:, 5].max() < 1e-9 < second[:, 5].min()
 
 
 def test_new_classes_leave_the_old_outputs_as_they_are():
