@@ -95,7 +95,7 @@ def refine_string(far: Boxes, look: Look) -> RefinedString:
     """
     seen = Boxes.joined([look.strings, look.cut_strings])
     overlaps = iou(far.corners, seen.corners)[0]
-    may_match = overlaps > MATCHING_STRING_IOU
+    may_match = (overlaps > MATCHING_STRING_IOU) & (seen.scores >= CANDIDATE_SCORE)
     if not may_match.any():
         return RefinedString(replace(far, scores=far.scores / 2))
 

@@ -13,6 +13,7 @@ from insulator_yolo.runtime.network import Network
 from insulator_yolo.runtime.turned import TurnedBox
 
 CUT_REACH = 4  # pixels of a view. A box this near to the view's edge is taken to be cut by it.
+GLIMPSE_SCORE = 0.02  # a string this faint gets no close look, but may get a place in the gallery
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Viewer:
         network: The detector.
         string_ids: The ids of its classes for whole strings.
         defect_ids: The ids of its classes for defects.
-        min_score: The lowest score that is taken.
+        min_score: The lowest score of a defect that is taken.
     """
 
     network: Network
@@ -43,7 +44,7 @@ class Viewer:
             Boxes in the frame's pixels. The frame's own edges cut none.
         """
         view = frame.view(region, scale)
-        boxes = self.network(np.asarray(view), self.min_score)
+        boxes = self.network(np.asarray(view), min(self.min_score, GLIMPSE_SCORE))
         pixel_size = np.tile(sides(region) / view.size, 2)
         origin = np.tile(region[:2], 2)
         boxes = replace(boxes, corners=boxes.corners * pixel_size + origin)
@@ -76,7 +77,7 @@ class Viewer:
 
     def _sorted(self, region: TurnedBox, scale: float, boxes: Boxes, is_cut: np.ndarray) -> Look:
         is_string = np.isin(boxes.classes, self.string_ids)
-        is_defect = np.isin(boxes.classes, self.defect_ids)
+        is_defect = np.isin(boxes.classes, self.defect_ids) & (boxes.scores >= self.min_score)
         return Look(
             region,
             scale,
