@@ -46,7 +46,7 @@ def test_a_fair_look_and_no_photo(status):
     status()
     assert [list(row.values()) for row in csv_rows(name="tower-status.csv")] == [
         ["T2", "no-photo", "0", "0", "0", "no photo was taken near it"],
-        ["T1", "no-finding", "3", "2", "2", "no sure string: grass.jpg"],
+        ["T1", "no-finding", "3", "2", "2", "too little contrast, with no sure string: grass.jpg"],
     ]
 
 

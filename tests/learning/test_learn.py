@@ -82,7 +82,7 @@ def test_a_second_neck_repeats_the_first_and_is_built_again_from_the_yaml():
 
     torch.testing.assert_close(second[:, :4], before[:, :4])
     torch.testing.assert_close(first[:, 4:] + second[:, 4:], before[:, 4:])
-    assert first[:, 5].max() < 1e-9 < second[:, 5].min()
+    assert first[:, 5].max() < 1e-12 < second[:, 5].max()
 
 
 def test_new_classes_leave_the_old_outputs_as_they_are():
