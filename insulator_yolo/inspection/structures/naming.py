@@ -7,7 +7,6 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.spatial import KDTree
 
-from insulator_yolo.inspection.inputs.tower_list import Tower
 from insulator_yolo.inspection.towers import on_sphere
 
 SAME_PLACE = 20  # metres: half the shortest span
@@ -48,11 +47,6 @@ class Structure(NamedTuple):
     def position(self) -> tuple[float, float]:
         """Latitude and longitude."""
         return self.latitude, self.longitude
-
-    @property
-    def tower(self) -> Tower:
-        """It, as a tower list would give it."""
-        return Tower(self.name, self.latitude, self.longitude)
 
 
 def named(found: list[Structure], known: Sequence[Structure]) -> list[Structure]:
