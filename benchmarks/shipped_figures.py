@@ -19,8 +19,7 @@ from ultralytics import YOLO
 from ultralytics.utils import YAML
 
 from insulator_yolo import evaluate, evaluate_search, inspect, prepare
-from insulator_yolo.cli.learning import show_search
-from insulator_yolo.cli.printing import show_evaluation
+from insulator_yolo.cli.printing import show_evaluation, show_search
 from insulator_yolo.datasets.records import BENCHMARK_CLASSES
 from insulator_yolo.evaluation.detections import Split
 from insulator_yolo.files.shipped import user_or_shipped

@@ -44,7 +44,7 @@ def evaluate(
 ) -> None:
     """Score models side by side, with 95% intervals."""
     if search:
-        from insulator_yolo.cli.learning import show_search
+        from insulator_yolo.cli.printing import show_search
         from insulator_yolo.evaluation.searching import evaluate_search
 
         if out:

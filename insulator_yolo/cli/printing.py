@@ -14,6 +14,13 @@ if TYPE_CHECKING:
 REVIEWS = ("confirmed", "disputed", "unreviewed", "rejected")
 RATES = ("precision", "recall", "f1")
 SIGNED = "+.3f"
+VERDICTS = {
+    "better": "The new model is better on the held-out photos.",
+    "no better": "The new model is no better on the held-out photos. Keep the old one, or check more photos.",
+    "unclear": "The new model scores higher, but there is too little to tell whether it is better.",
+    "untested": "There is too little to tell whether the new model is better: no tower or photo could be held out.",
+}
+COUNT_TITLES = ["conf", "found", "missed", "false", "recall", "false per photo"]
 
 
 def show_inspection(result: Inspection) -> None:
@@ -186,6 +193,55 @@ def _show_differences(differences: list[dict]) -> None:
             verdict = _verdict(difference["map50_interval"])
         rows.append([models, map50, verdict, map50_95])
     show_table(["paired difference", "mAP50", "", "mAP50-95"], rows)
+
+
+def show_learning(result: dict) -> None:
+    """Print the counts before and after learning, and the verdict.
+
+    Args:
+        result: What `learn` returned.
+    """
+
+    show_list("Notes", result["notes"], "see --json")
+    print("Trained on {defects} defects in {photos} photos.".format(**result["trained_on"]))
+    if new_classes := ", ".join(result["new_classes"]):
+        print(f"New classes: {new_classes}")
+    if "after" in result:
+        print("Held out {defects} defects in {photos} photos. Brackets are 95% intervals.".format(**result["held_out"]))
+        rows = [[when, *_count_cells(result[when]), figure(result[when], "ap")] for when in ("before", "after")]
+        show_table(["", *COUNT_TITLES, "AP"], rows)
+        print(f"Gain in AP: {figure(result, 'gain', SIGNED)}")
+    print(VERDICTS[result["verdict"]])
+    print(f"To use it: insulator-yolo inspect FLIGHT --out OUT --model {result['model']} --conf {result['conf']}")
+
+
+def show_search(result: dict) -> None:
+    """Print each model's counts at each threshold, and by class and size at `conf`.
+
+    Args:
+        result: What `evaluate_search` returned.
+    """
+
+    print("{split}: {pictures} pictures of {photos} distinct photos, matched by {rule}.".format(**result), end=" ")
+    print("Brackets are 95% intervals.")
+    if skipped := result["skipped"]:
+        print(f"{skipped} pictures with corrupt files or labels are not scored. Run `insulator-yolo audit`.")
+    for model in result["models"]:
+        print(f"\n{model['model']}: AP {figure(model, 'ap')} on {model['defects']} defects")
+        show_table(COUNT_TITLES, map(_count_cells, model["thresholds"]))
+        rows = []
+        for name, part in [*model["classes"].items(), *model["sizes"].items()]:
+            (counts,) = [counts for counts in part["thresholds"] if counts["conf"] == result["conf"]]
+            rows.append([name, *_count_cells(counts), figure(part, "ap")])
+        show_table(["", *COUNT_TITLES, "AP"], rows)
+    for difference in result["differences"]:
+        print(f"AP of {difference['model']} minus {difference['minus']}: {figure(difference, 'ap', SIGNED)}")
+
+
+def _count_cells(counts: dict) -> list:
+
+    whole_numbers = [counts[key] for key in ("conf", "found", "missed", "false")]
+    return [*whole_numbers, figure(counts, "recall", ".2f"), figure(counts, "false_per_photo", ".2f")]
 
 
 def number(value: float | None, interval: Sequence[float] | None = None, style: str = ".3f") -> str:

@@ -44,6 +44,16 @@ class Classes:
         string_ids, defect_ids = class_roles(model.names, strings, defects, model.yaml.get(ROLES_KEY))
         return cls(list(model.names.values()), string_ids, defect_ids)
 
+    @property
+    def strings(self) -> list[str]:
+        """The names of the classes of whole strings."""
+        return [self.names[class_id] for class_id in self.string_ids]
+
+    @property
+    def defects(self) -> list[str]:
+        """The names of the classes of defects."""
+        return [self.names[class_id] for class_id in self.defect_ids]
+
     def with_those_of(self, lessons: list[Lesson]) -> Classes:
         """Add the lessons' new classes. Each is a defect, unless it is named as a string or as healthy."""
         grown = Classes(list(self.names), list(self.string_ids), list(self.defect_ids))
@@ -52,8 +62,10 @@ class Classes:
             if fold(name) in map(fold, grown.names):
                 continue
             role = usual_role(name)
-            if role != "healthy":
-                (grown.string_ids if role == "string" else grown.defect_ids).append(len(grown.names))
+            if role == "string":
+                grown.string_ids.append(len(grown.names))
+            elif role != "healthy":
+                grown.defect_ids.append(len(grown.names))
             grown.names.append(name)
         return grown
 
@@ -91,7 +103,4 @@ class Classes:
         head.no += added
         model.nc = head.nc = model.yaml["nc"] = len(self.names)
         model.names = dict(enumerate(self.names))
-        model.yaml[ROLES_KEY] = {
-            "strings": [self.names[class_id] for class_id in self.string_ids],
-            "defects": [self.names[class_id] for class_id in self.defect_ids],
-        }
+        model.yaml[ROLES_KEY] = {"strings": self.strings, "defects": self.defects}

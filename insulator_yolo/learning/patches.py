@@ -89,7 +89,8 @@ class Patch:
         corners = in_photo.boxes_from_picture(self.labels.corners) * scale
         if rng.random() < 0.5:
             pixels = pixels[:, ::-1]
-            corners = corners[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (TILE, 0, TILE, 0)
+            left, top, right, bottom = corners.T
+            corners = np.column_stack([TILE - right, top, TILE - left, bottom])
             points = in_photo.to_picture((anchors * (-1, 1) + (TILE, 0)) / scale)
         else:
             points = in_photo.to_picture(anchors / scale)

@@ -109,7 +109,7 @@ def learn(
         "model": str(out),
         "base": str(model),
         "new_classes": classes.names[len(old_classes.names) :],
-        "defect_classes": [classes.names[class_id] for class_id in classes.defect_ids],
+        "defect_classes": classes.defects,
         "steps": steps,
         "trained_on": _counts(training, classes),
         "held_out": _counts(held_out, classes),
@@ -146,10 +146,8 @@ def _open_base(file: Path) -> Any:
 def _finder(yolo: Any, classes: Classes, device: str | None) -> Finder:
     """The search of `inspect`, on PyTorch, since an export would take longer than it saves."""
     network = UltralyticsNetwork(deepcopy(yolo), device, cores())
-    strings = [classes.names[class_id] for class_id in classes.string_ids]
-    defects = [classes.names[class_id] for class_id in classes.defect_ids]
-    string_finder = string_finder_for(network, strings, device, cores())
-    return Finder(network, strings, defects, CANDIDATE_SCORE, tile=False, string_finder=string_finder)
+    string_finder = string_finder_for(network, classes.strings, device, cores())
+    return Finder(network, classes.strings, classes.defects, CANDIDATE_SCORE, tile=False, string_finder=string_finder)
 
 
 def _gather(finder: Finder, lessons: list[Lesson], classes: Classes) -> Patches:

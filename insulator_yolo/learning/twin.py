@@ -28,19 +28,18 @@ def add_twin(model: Any) -> int:
     shift = len(rows) - neck_start
 
     def twin_sources(row: Any) -> list[int]:
-        numbers = [row.i + source if source < 0 else source for source in _as_list(row.f)]
-        return [number + shift if number >= neck_start else number for number in numbers]
+        return [number + shift if number >= neck_start else number for number in _sources(row)]
 
     twin_rows, twin_lines = [], []
     for row, line in zip(rows[neck_start:], neck_lines):
         twin = deepcopy(row)
         sources = twin_sources(row)
-        twin.i, twin.f = row.i + shift, sources if isinstance(row.f, list) else sources[0]
+        twin.i += shift
+        twin.f = sources if isinstance(row.f, list) else sources[0]
         twin_rows.append(twin)
         twin_lines.append([twin.f, *deepcopy(line[1:])])
 
-    first_sources = [head.i + source if source < 0 else source for source in head.f]
-    head.f = first_sources + twin_sources(head)
+    head.f = _sources(head) + twin_sources(head)
     head.i += shift
     for part in head.children():
         if isinstance(part, nn.ModuleList):
@@ -52,7 +51,10 @@ def add_twin(model: Any) -> int:
     model.stride = head.stride = head.stride.repeat(2)
 
     model.model = nn.Sequential(*rows, *twin_rows, head)
-    model.save = sorted({*model.save, *head.f, *(source for row in twin_rows for source in _as_list(row.f))})
+    read_later = set(model.save)
+    for row in *twin_rows, head:
+        read_later.update(_sources(row))
+    model.save = sorted(read_later)
     model.yaml["head"] = [*neck_lines, *twin_lines, [head.f, *head_line[1:]]]
     model.yaml[TWIN_KEY] = len(rows)
     return len(rows)
@@ -90,5 +92,7 @@ def _set_silent(branch: Any, class_ids: list[int], silent: bool) -> None:
             biases[class_id] += -SILENCE if silent else SILENCE
 
 
-def _as_list(sources: int | list[int]) -> list[int]:
-    return sources if isinstance(sources, list) else [sources]
+def _sources(row: Any) -> list[int]:
+    """The numbers of the rows that a row reads. A YAML may count them back from the row itself."""
+    sources = row.f if isinstance(row.f, list) else [row.f]
+    return [row.i + source if source < 0 else source for source in sources]

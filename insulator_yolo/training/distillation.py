@@ -4,7 +4,6 @@ from torch import Tensor
 from torch.nn import functional
 
 SIDES = 4
-SILENT = -20.0  # a logit whose loss as a negative is nil
 
 
 def disagreement(student: dict[str, Tensor], teacher: dict[str, Tensor], taught: Tensor) -> Tensor:

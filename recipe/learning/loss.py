@@ -10,11 +10,11 @@ from ultralytics.utils.loss import v8DetectionLoss, v8OBBLoss
 from ultralytics.utils.ops import xyxy2xywh
 from ultralytics.utils.tal import make_anchors
 
-from insulator_yolo.training.distillation import SILENT
 from recipe.learning.batches import NO_CLASS, Batch
 from recipe.learning.distillation import Distillation
 from recipe.learning.outputs import Output, run_model
 
+SILENT = -20.0  # a logit whose loss as a negative is nil
 GAINS = {"box": 5.0, "cls": 1.0, "dfl": 1.0}  # whether there is a defect matters more than where its box ends
 REACH = 8  # the assigner widens a tiny box, so it may choose an anchor that lies this many pixels outside
 RHYTHM_GAIN = 3.0

@@ -196,7 +196,9 @@ def test_the_overview_leads_to_lists_that_outlast_a_reload_and_names_stay_text(f
     desk.open()
     expect(page.locator("#towers .name")).to_have_text([HOSTILE + "</script>", "T2", "<i>"])
     expect(page.locator("#towers .badge")).to_have_text(["findings", "incomplete", "no-photo"])
-    expect(page.locator("#towers .reason")).to_contain_text(["no sure string: 101MEDIA/DJI_0002.JPG"])
+    expect(page.locator("#towers .reason")).to_have_text(
+        ["too little contrast, with no sure string: 101MEDIA/DJI_0002.JPG"]
+    )
     expect(page.locator("#gaps")).to_contain_text("<i>")
     expect(page.locator("body")).to_have_css("background-color", "rgb(20, 24, 30)")
     expect(page.locator("#map .scale")).to_have_text("500 m")
