@@ -159,7 +159,7 @@ class AnchorLoss:
         self.settings = settings
         self.class_weights = getattr(model, "class_weights", None)
         strides = self.head.stride.tolist()
-        self.assigner = TaskAlignedAssigner(self.positives, self.head.nc, SCORE_POWER, IOU_POWER, strides)
+        self.assigner = TaskAlignedAssigner(self.positives, self.head.nc, SCORE_POWER, IOU_POWER, strides, reg_max=1)
 
     def __call__(self, predictions: Any, batch: dict) -> tuple[Tensor, dict[str, Tensor]]:
         """Return the box and class losses times the batch size, and each by name for the log."""
@@ -171,8 +171,9 @@ class AnchorLoss:
 
         true_classes, true_boxes, is_label = _padded_labels(batch, logits.device)
         scores = logits.detach().sigmoid()
+        strides = self.head.anchor_strides(outputs["feats"])
         _, target_boxes, target_scores, is_positive, _ = self.assigner(
-            scores, boxes.detach(), centres.float(), true_classes, true_boxes, is_label
+            scores, boxes.detach(), centres.float(), true_classes, true_boxes, is_label, strides
         )
 
         weights = target_scores.sum(2)[is_positive]

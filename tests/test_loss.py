@@ -4,6 +4,7 @@ from helpers import ae_yaml, batch, build, shipped_yaml
 
 from insulator_yolo import InputError
 from insulator_yolo.loss import autoencoder_loss, ciou_loss, focal_loss
+from insulator_yolo.nn.anchor_head import AnchorDetect
 from insulator_yolo.nn.fpa import FPA
 
 
@@ -90,3 +91,10 @@ def test_an_fpa_in_a_stock_yolo_brings_the_term(end2end):
 def test_wrong_loss_settings_are_refused_when_the_model_is_built(loss):
     with pytest.raises(InputError, match=r"ae\.yaml.*focal_gamma"):
         build(ae_yaml(loss=loss))
+
+
+def test_each_anchor_has_its_levels_stride():
+    head = AnchorDetect([8, 8], 1, [[8, 8, 16, 16], [32, 32, 64, 64]])
+    head.stride = torch.tensor([8.0, 16.0])
+    maps = [torch.zeros(1, 8, 2, 4), torch.zeros(1, 8, 1, 2)]
+    assert head.anchor_strides(maps).tolist() == [8] * 16 + [16] * 4

@@ -122,6 +122,18 @@ class AnchorDetect(Detect):
         decoded = torch.cat((*geometry, outputs["scores"].sigmoid()), 1)
         return decoded if self.export else (decoded, outputs)
 
+    def anchor_strides(self, maps: list[Tensor]) -> Tensor:
+        """Give the stride of each of the N anchors, in the order of the outputs.
+
+        Args:
+            maps: One (B, C, H, W) map a level.
+
+        Returns:
+            (N,) pixels.
+        """
+        counts = [self.na * x.shape[2] * x.shape[3] for x in maps]
+        return self.stride.cpu().repeat_interleave(torch.tensor(counts)).to(maps[0].device)
+
     def decode(self, outputs: dict) -> tuple[Tensor, Tensor]:
         """Turn raw outputs into boxes.
 

@@ -10,6 +10,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -28,6 +29,7 @@ from insulator_yolo.nn.mlla import MLLA
 HAS_TORCHSCRIPT = hasattr(torch.jit, "trace")
 OPSET = 17  # from 18 on, NCNN's converter drops every maximum and minimum
 ANY_SIZE = {"images": {0: "batch", 2: "height", 3: "width"}}
+MAX_CALIBRATION_BATCHES = 300  # Ultralytics shuffles them, and recommends 300 pictures
 NCNN_FILES = ("model.ncnn.param", "model.ncnn.bin", "model_ncnn.py")
 BOX_TOLERANCE = 1  # the mean error in pixels that a sound NCNN export stays under
 SCORE_TOLERANCE = 0.1  # and the largest error of a score
@@ -67,7 +69,7 @@ def to_openvino(model: nn.Module, im: Tensor, dynamic: bool, calibration_dataset
         model: The network, set up for export.
         im: An example of its input.
         dynamic: Whether the export takes any batch and picture size.
-        calibration_dataset: An `nncf.Dataset` for INT8, or None for no quantisation.
+        calibration_dataset: Batches of pictures from 0 to 1 for INT8, or None for no quantisation.
 
     Returns:
         The `openvino.Model`.
@@ -83,11 +85,13 @@ def to_openvino(model: nn.Module, im: Tensor, dynamic: bool, calibration_dataset
 
     is_detector = any(isinstance(module, Detect) for module in model.modules())
     ignored = nncf.Scope(names=_kept_in_float(converted)) if is_detector else None
+    # The batches come only once, and NNCF may read them again. As bytes, they take a quarter of the memory.
+    batches = [np.uint8(np.round(255 * batch)) for batch in islice(calibration_dataset, MAX_CALIBRATION_BATCHES)]
     return nncf.quantize(
         converted,
-        calibration_dataset,
+        nncf.Dataset(batches, lambda batch: batch.astype(np.float32) / 255),
         preset=nncf.QuantizationPreset.MIXED,
-        subset_size=calibration_dataset.get_length(),
+        subset_size=len(batches),
         ignored_scope=ignored,
     )
 
