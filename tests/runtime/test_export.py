@@ -90,8 +90,9 @@ def test_an_int8_export_is_quantised_and_finds_the_same_string(mle, tiny, photos
     checkpoint = shutil.copy(mle, "model.pt")
     folder = YOLO(checkpoint).export(format="openvino", quantize=8, data=tiny, split="train", imgsz=128)
     assert "FakeQuantize" in Path(folder, "model.xml").read_text()
-    expected = YOLO(checkpoint)(photos[0], imgsz=128, rect=False, verbose=False)[0].boxes.data
-    found = YOLO(folder, task="detect")(photos[0], imgsz=128, verbose=False)[0].boxes.data
+    strings_alone = dict(imgsz=128, classes=[2], verbose=False)  # a defect may score about the same, and come first
+    expected = YOLO(checkpoint)(photos[0], rect=False, **strings_alone)[0].boxes.data
+    found = YOLO(folder, task="detect")(photos[0], **strings_alone)[0].boxes.data
     torch.testing.assert_close(found[0, :4], expected[0, :4], atol=6, rtol=0)
     assert float(found[0, 4]) == pytest.approx(float(expected[0, 4]), abs=0.15)
 
