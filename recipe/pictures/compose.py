@@ -48,9 +48,9 @@ OVERVIEW_GRIDS = {  # for the string finder
     Grid(3, 2, (4, 16)): 0.33,
     Grid(4, 3, (3.5, 10)): 0.12,
 }
-SUBJECTS = {"defect": 0.66, "end": 0.2, "disc": 0.14}
+SUBJECTS = {"defect": 0.66, "end": 0.26, "disc": 0.08}
 ASSEMBLIES_IN_WIDE_VIEW = {0: 0.12, 1: 0.42, 2: 0.3, 3: 0.16}
-LATTICES_BEFORE_CLOSE = {0: 0.94, 1: 0.06}
+LATTICES_BEFORE_CLOSE = {0: 0.84, 1: 0.12, 2: 0.04}
 LATTICES_BEFORE_WIDE = {0: 0.7, 1: 0.15, 3: 0.15}
 SECOND_ASSEMBLY_SHARE = 0.09
 STRIP_ASPECT = 3
@@ -143,7 +143,7 @@ def _draw_subject(rng: Generator, sprite: Sprite) -> np.ndarray:
     if subject == "end":
         end, other_end = rng.permutation(one_of(rng, sprite.axes))
         outwards = (end - other_end) / (np.linalg.norm(end - other_end) + 1)
-        return end + outwards * sprite.diameter * rng.uniform(0, 1.5)
+        return end + outwards * sprite.diameter * rng.uniform(0, 1)
     return one_of(rng, one_of(rng, sprite.centres))
 
 

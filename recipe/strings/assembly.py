@@ -11,7 +11,7 @@ from recipe.chance import log_uniform, pick
 from recipe.classes import BROKEN, FLASHOVER, MISSING
 from recipe.strings import damage
 from recipe.strings.catalogue import Unit, draw_sheds, draw_unit
-from recipe.strings.fittings import end_fittings
+from recipe.strings.fittings import CAP_END, PIN_END, end_fittings
 from recipe.strings.materials import Finish, draw_finish
 from recipe.strings.meshes import Mesh, lathe, merge, rod
 
@@ -95,8 +95,8 @@ def draw_assembly(rng: Generator) -> Assembly:
             _add_discs(rng, assembly, string, unit)
     top = centres[:, 0] + (unit.cap_height - 0.03, 0, 0)
     bottom = centres[:, -1] + (unit.cap_height - pitch, 0, 0)
-    assembly.metal.append(end_fittings(rng, top, 1, assembly.finish.fitting))
-    assembly.metal.append(end_fittings(rng, bottom, -1, assembly.finish.fitting))
+    for ends, outwards in [(top, CAP_END), (bottom, PIN_END)]:
+        assembly.metal.append(end_fittings(rng, ends, outwards, assembly.finish.fitting, unit.cap_radius))
     return assembly
 
 

@@ -48,6 +48,8 @@ SHELLS = {
 METALS = {ZINC: 5, WEATHERED: 2, RUST: 1, DUST: 1.5, WHITE: 1}
 GLOSSES = {"glass": (0.8, 2.4), "porcelain": (0.5, 1.3), "composite": (0.1, 0.5)}
 DIRTY_SHARE = 0.3
+COATS = {DUST: 3, GREY: 2, WHITE: 2, OLIVE: 1, RED: 0.5}  # the silicone that is sprayed on glass against pollution
+COATED_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class Finish:
         cap: The colour of caps and pins.
         fitting: The colour of the other metal.
         stub: The colour of the cement and crumbs that a shattered shell leaves.
-        clarity: The share of light that enters a shell. It is 0 for all but glass.
+        clarity: The share of light that enters a shell. It is 0 for all but bare glass.
         milkiness: How strongly the glass scatters light inside itself.
         see_through: Light that glass bends by less than this, as 1 minus the cosine, shows the background.
         gloss: How strongly the shells reflect.
@@ -88,11 +90,13 @@ def draw_finish(rng: Generator, material: str) -> Finish:
     if material != "glass":
         dirt /= 5  # rain washes glaze, and a little dust already pales a dark colour
     shell = pick(rng, SHELLS[material]).draw(rng)
+    if material == "glass" and rng.random() < COATED_SHARE:
+        shell, clarity = pick(rng, COATS).draw(rng), 0
     cap = pick(rng, METALS).draw(rng)
     return Finish(
         shell=(1 - dirt) * shell + dirt * DUST.draw(rng),
         cap=cap,
-        fitting=cap if rng.random() < 0.5 else pick(rng, METALS).draw(rng),
+        fitting=cap if rng.random() < 0.65 else pick(rng, METALS).draw(rng),
         stub=pick(rng, {NEARLY_CLEAR: 2, BLUE_GREEN: 1, WEATHERED: 2, DUST: 1, ZINC: 1}).draw(rng),
         clarity=clarity * (1 - dirt),
         milkiness=log_uniform(rng, 0.015, 0.6),
