@@ -62,7 +62,9 @@ class Desk:
         context = browser.new_context(**{"viewport": {"width": 1366, "height": 768}} | options)
         if name:
             signing = f"localStorage.setItem('insulator-yolo reviewer', JSON.stringify({json.dumps(name)}))"
-            context.add_init_script(f"if (location.protocol !== 'about:') {signing}")
+            # Asked for a file's storage before the page is parsed, Chromium sometimes gives one that is not kept.
+            once_parsed = f"document.addEventListener('readystatechange', () => {signing}, {{ once: true }})"
+            context.add_init_script(f"if (location.protocol !== 'about:') {once_parsed}")
         self.page = context.new_page()
         self.faults = []
         self.page.on("pageerror", lambda error: self.faults.append(error))
