@@ -54,12 +54,23 @@ def names(structures, shots):
         "no headings, orbits",
         "returns to earlier towers",
         "a parallel line 40 m away",
+        "no times, names in no order",
     ],
 )
 def test_fifty_towers_are_grouped_and_placed(way):
     result = score(fly(PILOTS[way], seed=7))
     assert result.right >= 0.98
     assert np.quantile(result.errors, 0.8) < 10
+
+
+def test_two_hovers_along_the_line_are_two_towers_only_if_the_pilot_hovers_once_at_each():
+    def hover(metres_north):
+        return [shot(*position(np.array([0, metres_north])), heading=0)] * 4
+
+    pair = hover(0) + hover(42)
+    others = [each for metres_north in (300, 600, 900) for each in hover(metres_north)]
+    assert len(Structures().updated(numbered(pair)).flown) == 1
+    assert len(Structures().updated(numbered(pair + others)).flown) == 5
 
 
 @pytest.mark.parametrize("tower", [(0, 179.99999), (-33.9, 18.4), (78.2, 15.6)])

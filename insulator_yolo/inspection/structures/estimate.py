@@ -10,8 +10,10 @@ from pyproj import Proj
 from insulator_yolo.files.digests import short_hash
 from insulator_yolo.inspection.records import Shot
 from insulator_yolo.inspection.structures.grouping import group_shots
+from insulator_yolo.inspection.structures.hovers import split_hovers
 from insulator_yolo.inspection.structures.misfit import REACH, Misfits
 from insulator_yolo.inspection.structures.naming import Structure, named
+from insulator_yolo.inspection.structures.ordering import visiting_order
 from insulator_yolo.inspection.structures.passes import without_passes
 from insulator_yolo.inspection.structures.placing import place_structures
 from insulator_yolo.inspection.structures.settling import settled
@@ -23,7 +25,6 @@ ESTIMATE_NOTE = (
     "looked. Pass --towers for your own names and positions"
 )
 REGION_CELL = 20_000  # metres. Shots in cells that touch share a flat map.
-PLACE_CELL = 30  # metres
 FURTHEST_TARGET = 0.6 * REACH  # a camera that is further from its target is moved towards it
 NEAREST_TARGET = 5  # metres. A nearer one gives no heading.
 
@@ -173,12 +174,11 @@ def _find(taken: list[_Taken]) -> Iterator[tuple[tuple, Structure]]:
     """A region's structures, as yet without names, each with its first shot's place in the flight."""
     flat_map = Proj(proj="sterea", lat_0=taken[0].latitude, lon_0=taken[0].longitude, ellps="WGS84")
     sights = _sights(taken, flat_map)
-    # The shots of one place are brought together, so that it does not matter what was flown in between.
-    order = np.concatenate(islands(sights.cameras, PLACE_CELL))
+    order = visiting_order(sights, has_time=np.array([bool(shot.time) for shot in taken]))
     taken, sights = [taken[i] for i in order], sights[order]
     misfits = Misfits(sights)
     groups = without_passes(settled(group_shots(sights, misfits), sights, misfits), sights)
-    for group, spot in place_structures(groups, sights):
+    for group, spot in place_structures(split_hovers(groups, sights), sights):
         shots = np.concatenate([group.own, group.passing])
         longitude, latitude = flat_map(spot.point[0], spot.point[1], inverse=True)
         keys = list(dict.fromkeys(taken[i].key for i in shots))

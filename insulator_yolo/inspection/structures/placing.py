@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from insulator_yolo.inspection.structures.grouping import MIN_SPACING
 from insulator_yolo.inspection.structures.misfit import (
     BLUR,
     HEADING_ERROR,
@@ -18,9 +17,10 @@ from insulator_yolo.inspection.structures.passes import Members
 from insulator_yolo.inspection.structures.sights import Sights, lengths
 
 GPS_ERROR = 3  # metres
+ONE_SPOT = 15  # metres between two structures, within which they are one
 USUAL_STANDOFF = 25  # metres, where the flight itself does not show one
-STANDOFF_SPREAD = 0.45  # as a share of it
-LEAST_SPREAD = 0.2  # likewise, where it does
+STANDOFF_SPREAD = 0.3  # as a share of it
+LEAST_SPREAD, MOST_SPREAD = 0.2, 0.45  # likewise, where it does
 MIN_BASELINE = 7  # metres of scatter among a structure's cameras, from which it shows the flight's standoff
 CONVERGING = 0.97  # the greatest length of the mean of their directions, likewise
 MIN_EXAMPLES = 3  # of such structures
@@ -59,19 +59,29 @@ def place_structures(structures: list[Members], sights: Sights) -> list[tuple[Me
         The structures, each with its position.
     """
     weighed = [_telling(sights[members.own]) for members in structures]
-    spots = [_place(its_sights, USUAL_STANDOFF, STANDOFF_SPREAD) for its_sights in weighed]
-    standoff = _learnt_standoff(weighed, spots)
-    if standoff:
-        spots = [spot if spot.error < SURE else _place(each, *standoff) for each, spot in zip(weighed, spots)]
+    rough_spots = [_place(its_sights, USUAL_STANDOFF, MOST_SPREAD) for its_sights in weighed]
+    standoff = _learnt_standoff(weighed, rough_spots)
+    spots = [_refined(rough, its_sights, standoff) for rough, its_sights in zip(rough_spots, weighed)]
 
     placed = dict(enumerate(zip(structures, spots)))
-    for first, second in sorted(KDTree([spot.point for spot in spots]).query_pairs(MIN_SPACING)):
+    for first, second in sorted(KDTree([spot.point for spot in spots]).query_pairs(ONE_SPOT)):
         if first in placed and second in placed:
             (one, _), (other, _) = placed[first], placed.pop(second)
             both = Members(np.union1d(one.own, other.own), np.union1d(one.passing, other.passing))
-            spot = _place(_telling(sights[both.own]), *standoff or (USUAL_STANDOFF, STANDOFF_SPREAD))
-            placed[first] = both, spot
+            its_sights = _telling(sights[both.own])
+            placed[first] = both, _refined(_place(its_sights, USUAL_STANDOFF, MOST_SPREAD), its_sights, standoff)
     return list(placed.values())
+
+
+def _refined(rough: Spot, sights: Sights, standoff: tuple[float, float] | None) -> Spot:
+    """Hold an unsure spot closer to the flight's standoff, or to the usual one. A guess does not lessen its error."""
+    if rough.error < SURE:
+        return rough
+    if standoff:
+        return _place(sights, *standoff)
+    if sights.has_target.any():  # a measured range is better than the usual one
+        return rough
+    return _place(sights, USUAL_STANDOFF, STANDOFF_SPREAD)._replace(error=rough.error)
 
 
 def _learnt_standoff(groups: list[Sights], spots: list[Spot]) -> tuple[float, float] | None:
@@ -83,7 +93,7 @@ def _learnt_standoff(groups: list[Sights], spots: list[Spot]) -> tuple[float, fl
             standoffs.append(np.median(lengths(aimed.cameras - spot.point)) + 1)
     if len(standoffs) < max(MIN_EXAMPLES, MIN_EXAMPLE_SHARE * len(groups)):
         return None
-    spread = np.clip(np.log(standoffs).std(), LEAST_SPREAD, STANDOFF_SPREAD)
+    spread = np.clip(np.log(standoffs).std(), LEAST_SPREAD, MOST_SPREAD)
     return float(np.median(standoffs)), float(spread)
 
 

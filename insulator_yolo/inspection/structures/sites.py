@@ -57,33 +57,22 @@ class Sites:
         Args:
             settings: The folder's.
         """
-        folder_id = settings["id"]
-        listed = {row[0]: Site(short_hash(folder_id, "listed", row[0]), *row) for row in settings["towers"]}
-        former_rows = settings.get("former_towers", [])
-        once_listed = [Site(short_hash(folder_id, "once listed", *row), *row) for row in former_rows]
+        self._folder_id = settings["id"]
+        listed = {row[0]: Site(self._id("listed", row[0]), *row) for row in settings["towers"]}
         structures = {}
         for structure in map(Structure._make, settings.get("structures", [])):
-            site_id = short_hash(folder_id, "estimated", structure.name)
-            structures[Site(site_id, structure.name, *structure.position, structure.error)] = structure
+            site = Site(self._id("estimated", structure.name), structure.name, *structure.position, structure.error)
+            structures[site] = structure
         self.listed = {name: site.id for name, site in listed.items()}
         self.estimated = {site.name: site.id for site in structures}
-
-        # A listed tower is known by its name, unless a list of another line has used that name since.
-        self.once_listed = {}
-        replaced = []
-        for site in once_listed:
-            if site.name not in listed:
-                site = site._replace(id=short_hash(folder_id, "listed", site.name))
-                replaced.append(site)
-            elif is_on_one_line(site, listed[site.name]):
-                site = listed[site.name]
-            self.once_listed[site.name] = site.id
-        other_lines = [site for site in once_listed if self.once_listed[site.name] == site.id]
-
         flown = [site for site, structure in structures.items() if structure.is_flown]
         self.present = list(listed.values()) or flown
+
+        self.once_listed: dict[str, str] = {}
+        dropped, other_lines = self._note_earlier_lists(settings.get("former_towers", []), listed)
         # With no list, `named` has already ruled that an unflown structure is none of the flown ones.
-        replaced += [site for site, structure in structures.items() if listed or structure.is_merged]
+        superseded = [site for site, structure in structures.items() if listed or structure.is_merged]
+        replaced = dropped + superseded
         matches = match_by_position(replaced, self.present, mutual=False)
         self._successors = {replaced[old].id: self.present[new].id for old, new in matches.items()}
 
@@ -91,6 +80,27 @@ class Sites:
         settled = {site.id for site in self.present} | self._successors.keys()
         former = dict.fromkeys([*replaced, *other_lines, *structures, *carried])
         self.former = [site for site in former if site.id not in settled]
+
+    def _id(self, *parts: object) -> str:
+        return short_hash(self._folder_id, *parts)
+
+    def _note_earlier_lists(self, rows: list, listed: dict[str, Site]) -> tuple[list[Site], list[Site]]:
+        """Fill `once_listed`. A listed tower is known by its name, unless a list of another line has used it since.
+
+        Returns:
+            The earlier towers whose names today's list lacks, and those whose names it uses on another line.
+        """
+        earlier = [Site(self._id("once listed", *row), *row) for row in rows]
+        dropped = []
+        for site in earlier:
+            if site.name not in listed:
+                site = site._replace(id=self._id("listed", site.name))
+                dropped.append(site)
+            elif is_on_one_line(site, listed[site.name]):
+                site = listed[site.name]
+            self.once_listed[site.name] = site.id
+        other_lines = [site for site in earlier if self.once_listed[site.name] == site.id]
+        return dropped, other_lines
 
     def ids(self) -> dict[str, list[str]]:
         """Return all the ids that each present or former tower has had, by its own, which comes first."""
