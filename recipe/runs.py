@@ -100,7 +100,7 @@ ON_CPU = Run(
     decoys=True,
 )
 ON_CPU_2 = replace(
-    ON_CPU, name="on-cpu-2", start="on-cpu", steps=3800, rate=5e-4, sprites=2000, photo_share=0.3, seed=1
+    ON_CPU, name="on-cpu-2", start="on-cpu", steps=3200, rate=5e-4, sprites=2000, photo_share=0.3, seed=1
 )
 FINDERS = [replace(RENDERED_FINDER, photo_share=0), FINAL_FINDER]
 RUNS = {run.name: run for run in [ON_CPU, ON_CPU_2, TEACHER, *FINDERS, *TRIALS]}

@@ -8,6 +8,8 @@ from typer import Argument, Option
 from insulator_yolo.cli.conventions import DefectClasses, Device, JsonFile, StringClasses, plain_errors, write_json
 from insulator_yolo.errors import InputError
 
+USUAL_RECALL = 0.95
+
 
 @plain_errors()
 def ensemble(
@@ -32,7 +34,7 @@ def evaluate(
     split: Annotated[str, Option(help="Choose models and thresholds on val, and report on test.")] = "val",
     json_file: JsonFile = None,
     conf: Annotated[float, Option(help="The threshold for precision, recall and flagging.")] = 0.25,
-    recall: Annotated[float, Option(help="The recall whose threshold you want.")] = 0.95,
+    recall: Annotated[float, Option(help="The recall whose threshold you want.")] = USUAL_RECALL,
     defect: DefectClasses = None,
     imgsz: Annotated[int | None, Option(min=32, help="The input size. [default: each model's own]")] = None,
     device: Device = None,
@@ -49,6 +51,8 @@ def evaluate(
 
         if out:
             raise InputError("--search draws no plots, so it takes no --out. Use --json")
+        if recall != USUAL_RECALL:
+            raise InputError("--search gives the recall at every threshold, so it takes no --recall")
         roles = dict(strings=string or (), defects=defect or ())
         result = evaluate_search(
             models, data, split, rule=rule, conf=conf, imgsz=imgsz, tile=tile, device=device, **roles

@@ -211,6 +211,7 @@ def show_learning(result: dict) -> None:
         rows = [[when, *_count_cells(result[when]), figure(result[when], "ap")] for when in ("before", "after")]
         show_table(["", *COUNT_TITLES, "AP"], rows)
         print(f"Gain in AP: {figure(result, 'gain', SIGNED)}")
+        print("After that check, the model went on to learn from the held-out photos too.")
     print(VERDICTS[result["verdict"]])
     print(f"To use it: insulator-yolo inspect FLIGHT --out OUT --model {result['model']} --conf {result['conf']}")
 

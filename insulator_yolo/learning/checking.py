@@ -59,15 +59,19 @@ def hold_out(lessons: list[Lesson], classes: Classes) -> tuple[list[Lesson], lis
     return training, [lesson for lesson in lessons if lesson.group in held_groups]
 
 
-def tally_of(finder: Finder, lessons: list[Lesson], classes: Classes) -> Tally:
-    """Search some photos, and match the findings by their centres. One that no person has checked does not count."""
+def findings_in(finder: Finder, lesson: Lesson) -> Boxes:
+    """Search a lesson's photo, and return its defects."""
+    frame = Frame.of_file(lesson.path)
+    _, looks = finder.search(frame)
+    return finder.defects(frame, looks)
+
+
+def tally_of(findings: list[Boxes], lessons: list[Lesson], classes: Classes) -> Tally:
+    """Match each photo's findings with its labels by their centres. One that no person has checked does not count."""
     found, labels = [], []
-    for lesson in lessons:
-        frame = Frame.of_file(lesson.path)
-        _, looks = finder.search(frame)
-        findings = finder.defects(frame, looks)
+    for boxes, lesson in zip(findings, lessons):
         labels.append(classes.defects_of(lesson))
-        found.append(_countable(findings[findings.scores >= CANDIDATE_SCORE], labels[-1], lesson, classes))
+        found.append(_countable(boxes[boxes.scores >= CANDIDATE_SCORE], labels[-1], lesson, classes))
     return Tally.of(found, labels, "centre")
 
 

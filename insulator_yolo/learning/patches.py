@@ -29,7 +29,7 @@ LARGEST_SIDE = 0.7 * TILE
 MOST_LABELS, MOST_MISTAKES, MOST_ON_STRINGS = 6, 3, 6  # a missing disc is cut twice, as it is looked at twice
 
 SHIFT = 0.3  # of a tile's side
-ZOOM = 1.45
+ZOOM = 1.9
 TURNED_SHARE = 0.6  # of the tiles. The others turn by right angles, which keeps their boxes exact.
 RECOLOURED_SHARE = 0.25  # these get any hue, and the others a near one
 LEAST_INSIDE = 0.6  # of a label's box
@@ -110,6 +110,11 @@ class Patches(NamedTuple):
     labels: list[Patch]
     mistakes: list[Patch]
     others: list[Patch]
+
+    def add(self, more: Patches) -> None:
+        """Take in some more of each kind."""
+        for pool, patches in zip(self, more):
+            pool += patches
 
 
 def cut_patches(

@@ -25,7 +25,6 @@ from insulator_yolo.learning.lessons import Lesson
 from insulator_yolo.learning.patches import Patches, cut_patches
 from insulator_yolo.learning.sources import read_lessons
 from insulator_yolo.learning.tuning import Tuning
-from insulator_yolo.runtime import cpu
 from insulator_yolo.runtime.backends.on_ultralytics import UltralyticsNetwork, chosen_device
 from insulator_yolo.runtime.boxes import Boxes
 from insulator_yolo.runtime.cores import cores
@@ -33,10 +32,12 @@ from insulator_yolo.runtime.loading import load_detector
 from insulator_yolo.runtime.offline import stay_offline
 
 PHOTOS_A_MINUTE = 20
-LEAST_PHOTOS, MOST_PHOTOS = 40, 200  # whose patches take 2.5 GB at worst
+LEAST_PHOTOS, MOST_PHOTOS = 40, 150  # whose patches take 1.9 GB at worst
 MOST_MINUTES = 24 * 60
 LEAST_STEPS = 30
 SAVING_SECONDS = 4
+FIRST_ROUND_SHARE = 0.6  # of the training's time. The verdict is given after it, and then all photos teach.
+SECOND_ROUND_RATE = 0.7  # as a share of the first round's
 CHECK_SLACK = 1.2  # the second check may take this many times as long as the first
 
 
@@ -72,7 +73,7 @@ def learn(
     stay_offline()
     if not 0 < minutes <= MOST_MINUTES:
         raise InputError(f"minutes must be above 0 and at most {MOST_MINUTES}, and not {minutes}")
-    deadline = (started or time.monotonic()) + 60 * minutes
+    deadline = (started or time.monotonic()) + 60 * minutes - SAVING_SECONDS
     out, base_file = Path(out), user_or_shipped(model)
     _check_out(out, base_file)
     yolo = _open_base(base_file)
@@ -87,24 +88,26 @@ def learn(
         training, held_out = checking.hold_out(lessons, classes)
 
         base = _finder(yolo, old_classes, device)
-        patches = _gather(base, training, classes)
+        patches, _ = _study(base, training, classes)
         check_started = time.monotonic()
-        before = checking.tally_of(base, held_out, classes)
-        deadline -= CHECK_SLACK * (time.monotonic() - check_started) + SAVING_SECONDS
+        held_patches, base_findings = _study(base, held_out, classes, wants_findings=True)
+        check_seconds = CHECK_SLACK * (time.monotonic() - check_started)
 
-        labelled_ids = Boxes.joined(map(classes.labels_of, training)).classes.tolist()
-        taught = sorted({*labelled_ids, *range(len(old_classes.names), len(classes.names))})
-        classes.give_to(yolo.model)
-        yolo.model.to(chosen_device(device))
-        with cpu.threads(cores()), cpu.reuse_memory():
-            tuning = Tuning(yolo.model, classes, len(old_classes.names), taught)
-            steps = tuning.run(patches, deadline, LEAST_STEPS)
-        _save(yolo, draft)
-
+        tuning = _tuning_of(yolo, old_classes, classes, lessons, device)
         outcome = {"verdict": checking.UNTESTED, "conf": checking.USUAL_CONF}
+        steps, share_of_rate = 0, 1.0
         if held_out:
-            after = checking.tally_of(_finder(load_detector(draft), classes, device), held_out, classes)
+            training_seconds = deadline - time.monotonic() - check_seconds
+            steps += tuning.run(patches, time.monotonic() + FIRST_ROUND_SHARE * training_seconds, LEAST_STEPS)
+            _save(yolo, draft)
+            taught = _finder(load_detector(draft), classes, device)
+            new_findings = [checking.findings_in(taught, lesson) for lesson in held_out]
+            before, after = (checking.tally_of(found, held_out, classes) for found in (base_findings, new_findings))
             outcome = checking.compare(before, after, held_out)
+            patches.add(held_patches)
+            share_of_rate = SECOND_ROUND_RATE
+        steps += tuning.run(patches, deadline, LEAST_STEPS, share_of_rate)
+        _save(yolo, draft)
     return {
         "model": str(out),
         "base": str(model),
@@ -150,14 +153,28 @@ def _finder(yolo: Any, classes: Classes, device: str | None) -> Finder:
     return Finder(network, classes.strings, classes.defects, CANDIDATE_SCORE, tile=False, string_finder=string_finder)
 
 
-def _gather(finder: Finder, lessons: list[Lesson], classes: Classes) -> Patches:
+def _study(
+    finder: Finder, lessons: list[Lesson], classes: Classes, wants_findings: bool = False
+) -> tuple[Patches, list[Boxes]]:
+    """Search each photo once, for its patches and, if they are wanted, its defects."""
     rng = np.random.default_rng(0)
-    gathered = Patches([], [], [])
+    patches, findings = Patches([], [], []), []
     for lesson in lessons:
         frame = Frame.of_file(lesson.path)
-        for pool, patches in zip(gathered, cut_patches(lesson, frame, finder.search(frame), classes, rng)):
-            pool += patches
-    return gathered
+        strings, looks = finder.search(frame)
+        patches.add(cut_patches(lesson, frame, (strings, looks), classes, rng))
+        if wants_findings:
+            findings.append(finder.defects(frame, looks))
+    return patches, findings
+
+
+def _tuning_of(yolo: Any, old_classes: Classes, classes: Classes, lessons: list[Lesson], device: str | None) -> Tuning:
+    """Give the model the new classes, and make it ready to learn those and the labelled ones."""
+    labelled_ids = Boxes.joined(map(classes.labels_of, lessons)).classes.tolist()
+    new_ids = range(len(old_classes.names), len(classes.names))
+    classes.give_to(yolo.model)
+    yolo.model.to(chosen_device(device))
+    return Tuning(yolo.model, classes, len(old_classes.names), taught=sorted({*labelled_ids, *new_ids}))
 
 
 def _save(yolo: Any, file: Path) -> None:

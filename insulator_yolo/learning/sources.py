@@ -9,6 +9,7 @@ import numpy as np
 
 from insulator_yolo.datasets.names import fold
 from insulator_yolo.datasets.readers import read_source
+from insulator_yolo.datasets.readers.yolo import KEPT_AS_BACKGROUND
 from insulator_yolo.datasets.records import Picture, classes_in
 from insulator_yolo.datasets.splits.groups import group_pictures
 from insulator_yolo.errors import InputError
@@ -100,7 +101,7 @@ def _from_labels(folder: Path, shown_as: Path, known_classes: set[str], most: in
     if numbered := sorted(filter(str.isdigit, used_classes)):
         raise InputError(f"{shown_as}: the class {numbered[0]} has no name. List the names in a classes.txt")
 
-    problems = [problem for problem in source.problems if "kept as a background" not in problem]
+    problems = [problem for problem in source.problems if KEPT_AS_BACKGROUND not in problem]
     labelled = [picture for picture in checked if picture.boxes]
     others = [picture for picture in checked if not picture.boxes]
     pictures, notes = _sample(labelled, others, most)

@@ -60,13 +60,25 @@ def add_twin(model: Any) -> int:
     return len(rows)
 
 
-def second_levels(head: Any) -> list[nn.Module]:
-    """Return the parts of a head that belong to the second neck alone."""
-    modules: list[nn.Module] = []
-    for part in head.children():
+def second_head(head: Any) -> Any:
+    """Return a head with only the levels of the second neck. It shares their weights with the whole head."""
+    half = head.nl // 2
+    second = deepcopy(head)
+    for name, part in head.named_children():
         if isinstance(part, nn.ModuleList):
-            modules += part[head.nl // 2 :]
-    return modules
+            setattr(second, name, part[half:])
+    second.nl, second.f, second.stride = half, head.f[half:], head.stride[half:]
+    return second
+
+
+def levels_of(head: Any) -> list[nn.Module]:
+    """Return the parts of a head that each belong to one level."""
+    return [part for part in head.children() if isinstance(part, nn.ModuleList)]
+
+
+def speaks_of(head: Any) -> torch.Tensor:
+    """Tell for each class whether a head's first level answers for it."""
+    return head.cv3[0][-1].bias > SILENT_BELOW
 
 
 def hand_over(head: Any, taught: list[int], silenced: list[int]) -> None:

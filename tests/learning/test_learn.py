@@ -19,6 +19,7 @@ from insulator_yolo.inspection.summary import Summary
 from insulator_yolo.learning.checking import compare
 from insulator_yolo.learning.classes import Classes
 from insulator_yolo.learning.lessons import Label, Lesson
+from insulator_yolo.learning.tuning import Tuning
 from insulator_yolo.learning.twin import add_twin, hand_over
 from insulator_yolo.runtime.boxes import Boxes
 
@@ -67,6 +68,26 @@ def test_one_drawn_box_of_a_new_class_is_found_in_another_photo(mle, photos, mon
     with pytest.raises(InputError, match=r"moved or changed, such as a\.jpg"):
         learn("out", "second.pt", "taught.pt")
     assert sorted(file.name for file in Path().glob("*.pt*")) == ["taught.pt"]
+
+
+def test_held_out_photos_teach_only_after_the_verdict(mle, photos, monkeypatch):
+    monkeypatch.setattr("insulator_yolo.learning.run.LEAST_STEPS", 1)
+    Path("labelled").mkdir()
+    Path("labelled/classes.txt").write_text("nest")
+    for i, photo in enumerate(photos[:4]):
+        with_nest(photo, f"labelled/{i}.jpg", 128, 96)
+        Path(f"labelled/{i}.txt").write_text("".join(f"0 {x} 0.5 0.1 0.1\n" for x in (0.2, 0.4, 0.6, 0.8)))
+    photos_of_rounds = []
+    train = Tuning.run
+
+    def noted(tuning, patches, *schedule):
+        photos_of_rounds.append(len({patch.lesson.path for patch in patches.labels}))
+        return train(tuning, patches, *schedule)
+
+    monkeypatch.setattr(Tuning, "run", noted)
+    result = learn("labelled", "taught.pt", mle, minutes=0.001)
+    assert photos_of_rounds == [3, 4]
+    assert (result["held_out"]["photos"], result["after"]["found"] + result["after"]["missed"]) == (1, 4)
 
 
 def test_a_second_neck_repeats_the_first_and_is_built_again_from_the_yaml():

@@ -26,6 +26,7 @@ from insulator_yolo.files.text import read_text
 NAME = "YOLO"
 LAYOUT = "a.jpg with a.txt, and class names in data.yaml, classes.txt or obj.names"
 SIDECARS = True
+KEPT_AS_BACKGROUND = "kept as a background"
 
 
 class _Row(NamedTuple):
@@ -179,4 +180,4 @@ def _add_backgrounds(source: Source, files: list[Path], picture_of_file: dict[Pa
         with source.costing(file, "picture"):
             source.label(Reference(file, sidecar=True), picture=file)
     if backgrounds:
-        source.report(backgrounds[0], f"kept as a background: it is one of {len(backgrounds)} without a label file")
+        source.report(backgrounds[0], f"{KEPT_AS_BACKGROUND}: it is one of {len(backgrounds)} without a label file")
