@@ -1,5 +1,6 @@
 """Small parts of the views that `inspect` takes, kept in memory, and the tiles that training cuts from them."""
 
+import io
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -28,6 +29,7 @@ LARGEST_SIDE = 0.7 * TILE
 # The most patches of each kind from one photo.
 MOST_LABELS, MOST_MISTAKES, MOST_ON_STRINGS = 6, 3, 6  # a missing disc is cut twice, as it is looked at twice
 
+JPEG_QUALITY = 97
 SHIFT = 0.3  # of a tile's side
 ZOOM = 1.9
 TURNED_SHARE = 0.6  # of the tiles. The others turn by right angles, which keeps their boxes exact.
@@ -57,13 +59,20 @@ class Patch:
         lesson: Its photo's.
         labels: All of that photo's.
         region: The part of the photo that it shows.
-        picture: Its `PATCH` by `PATCH` pixels.
+        jpeg: Its `PATCH` by `PATCH` pixels, compressed to save memory.
     """
 
     lesson: Lesson
     labels: Boxes
     region: TurnedBox
-    picture: Image.Image
+    jpeg: bytes
+
+    @classmethod
+    def of(cls, lesson: Lesson, labels: Boxes, region: TurnedBox, picture: Image.Image) -> Patch:
+        """Make a patch of a picture."""
+        content = io.BytesIO()
+        picture.save(content, "JPEG", quality=JPEG_QUALITY, subsampling="4:4:4")
+        return cls(lesson, labels, region, content.getvalue())
 
     def tile(self, rng: Generator, classes: Classes, anchors: np.ndarray) -> Tile:
         """Cut a tile at a random place, size and angle, perhaps mirrored, and in other colours.
@@ -80,7 +89,8 @@ class Patch:
         centre = PATCH / 2 + side * rng.uniform(-SHIFT, SHIFT, 2)
         quarters = rng.uniform(0, 4) if rng.random() < TURNED_SHARE else rng.integers(4)
         in_patch = TurnedBox(centre[0], centre[1], side, side, quarters * math.pi / 2)
-        pixels = np.asarray(Frame(self.picture.size, lambda _: self.picture).strip(in_patch, TILE / side))
+        picture = Image.open(io.BytesIO(self.jpeg))
+        pixels = np.asarray(Frame(picture.size, lambda _: picture).strip(in_patch, TILE / side))
 
         to_photo = self.region.length / PATCH
         x, y = self.region.to_picture(centre * to_photo)
@@ -137,7 +147,7 @@ def cut_patches(
 
     def patch_at(point: np.ndarray, scale: float, angle: float) -> Patch:
         region = TurnedBox(point[0], point[1], PATCH / scale, PATCH / scale, angle)
-        return Patch(lesson, labels, region, frame.strip(region, scale))
+        return Patch.of(lesson, labels, region, frame.strip(region, scale))
 
     def as_seen(point: np.ndarray) -> Patch:
         look = _sharpest_look(looks, point)

@@ -31,8 +31,8 @@ from insulator_yolo.runtime.cores import cores
 from insulator_yolo.runtime.loading import load_detector
 from insulator_yolo.runtime.offline import stay_offline
 
-PHOTOS_A_MINUTE = 20
-LEAST_PHOTOS, MOST_PHOTOS = 40, 150  # whose patches take 1.9 GB at worst
+PHOTOS_A_MINUTE = 12  # so that searching large ones leaves half of the time for training
+LEAST_PHOTOS, MOST_PHOTOS = 40, 200
 MOST_MINUTES = 24 * 60
 LEAST_STEPS = 30
 SAVING_SECONDS = 4
