@@ -102,7 +102,8 @@ def learn(
             _save(yolo, draft)
             taught = _finder(load_detector(draft), classes, device)
             new_findings = [checking.findings_in(taught, lesson) for lesson in held_out]
-            before, after = (checking.tally_of(found, held_out, classes) for found in (base_findings, new_findings))
+            before = checking.tally_of(base_findings, held_out, classes)
+            after = checking.tally_of(new_findings, held_out, classes)
             outcome = checking.compare(before, after, held_out)
             patches.add(held_patches)
             share_of_rate = SECOND_ROUND_RATE

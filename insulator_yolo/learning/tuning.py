@@ -90,13 +90,8 @@ class Tuning:
         self.old_top = deepcopy(self.top).to(memory_format=torch.channels_last)
 
         self.parameters = list(nn.ModuleList([*twin_rows, *levels_of(head)]).parameters())
-        last_layers = [weights for branch in head.cv3 for weights in branch[-1].parameters()]
-        others = [weights for weights in self.parameters if weights not in set(last_layers)]
-        groups = [{"params": others, "highest": self.pace.rate}, {"params": last_layers, "highest": CLASS_RATE}]
-        self.optimizer = torch.optim.AdamW(groups, weight_decay=0, fused=True)
-        only_top = nn.Module()
-        only_top.model, only_top.args = self.top, get_cfg(overrides=GAINS)
-        self.criterion = v8DetectionLoss(only_top)
+        self.optimizer = _optimizer(self.parameters, head, self.pace.rate)
+        self.criterion = _criterion(self.top)
         maps = [torch.empty(1, 1, TILE // stride, TILE // stride) for stride in head.stride.int().tolist()]
         cells, strides = make_anchors(maps, head.stride.cpu())
         self.anchors = (cells * strides).numpy()
@@ -150,7 +145,8 @@ class Tuning:
         while True:
             remembered.append(self._new_batch(patches))
             yield remembered[-1]
-            for i in self.rng.integers(len(remembered), size=min(REPLAYS, len(remembered) // BATCHES_A_REPLAY)):
+            replays = min(REPLAYS, len(remembered) // BATCHES_A_REPLAY)
+            for i in self.rng.integers(len(remembered), size=replays):
                 yield remembered[i]
 
     def _new_batch(self, patches: Patches) -> Batch:
@@ -164,8 +160,9 @@ class Tuning:
         with self._fastest_precision():
             outputs = _run_rows(self.backbone, pixels.permute(0, 3, 1, 2) / 255, [])
         features = [None] * self.twin_row
-        for row in set(self.model.save) & set(range(len(outputs))):
-            features[row] = outputs[row]
+        for row, output in enumerate(outputs):
+            if row in self.model.save:
+                features[row] = output
         return Batch(features, self._answers(self.old_top, features), checked, _targets(tiles, self.device))
 
     def _answers(self, top: nn.Sequential, features: list) -> dict:
@@ -187,6 +184,24 @@ class Tuning:
         held[:, self.old_count :] = False
         drifts = [(now - then).square().mean() / then.var() for now, then in zip(new["feats"], old["feats"])]
         return taught + disagreement(new, old, held) + self.pace.steadiness * torch.stack(drifts).mean()
+
+
+def _optimizer(parameters: list[nn.Parameter], head: Any, rate: float) -> torch.optim.AdamW:
+    """An optimiser in which the layers that give the scores have a rate of their own."""
+    last_layers = {weights for branch in head.cv3 for weights in branch[-1].parameters()}
+    groups = [
+        {"params": [weights for weights in parameters if weights not in last_layers], "highest": rate},
+        {"params": [weights for weights in parameters if weights in last_layers], "highest": CLASS_RATE},
+    ]
+    return torch.optim.AdamW(groups, weight_decay=0, fused=True)
+
+
+def _criterion(top: nn.Sequential) -> v8DetectionLoss:
+    """Ultralytics' loss for some last rows alone. It wants a whole model, but reads only its head and gains."""
+    stand_in = nn.Module()
+    stand_in.model = top
+    stand_in.args = get_cfg(overrides=GAINS)
+    return v8DetectionLoss(stand_in)
 
 
 def _run_rows(rows: Iterable[Any], x: Any, earlier: list) -> list:

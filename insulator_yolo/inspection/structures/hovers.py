@@ -6,7 +6,7 @@ Taken alone, such a pair is as likely to be an overview and a close-up of one. T
 import numpy as np
 
 from insulator_yolo.inspection.structures.passes import STEADY_HEADING, Members
-from insulator_yolo.inspection.structures.sights import Sights, lengths
+from insulator_yolo.inspection.structures.sights import Sights, lengths, scatter
 
 HOVER_SCATTER = 7  # metres, among the cameras of one hover
 LEAST_HOP = 22  # metres from one hover to the next
@@ -36,7 +36,7 @@ def split_hovers(structures: list[Members], sights: Sights) -> list[Members]:
 
 
 def _is_hover(cameras: np.ndarray) -> bool:
-    return bool(lengths(cameras.std(axis=0)) < HOVER_SCATTER)
+    return scatter(cameras) < HOVER_SCATTER
 
 
 def _hovers(shots: np.ndarray, sights: Sights) -> list[np.ndarray]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from insulator_yolo.inspection.structures.sights import Sights, islands, lengths
+from insulator_yolo.inspection.structures.sights import Sights, islands, lengths, principal_axes
 
 PLACE_CELL = 30  # metres
 AIM_DISTANCE = 18  # metres from a camera to the point that stands for what it shows
@@ -32,9 +32,9 @@ def visiting_order(sights: Sights, has_time: np.ndarray) -> np.ndarray:
 
 def _along_line(points: np.ndarray) -> np.ndarray:
     """The order of points in the direction in which they spread most."""
-    offsets = points - points.mean(axis=0)
-    _, axes = np.linalg.eigh(offsets.T @ offsets)
-    return np.argsort(offsets @ axes[:, -1])
+    _, axes = principal_axes(points)
+    _, along = axes.T
+    return np.argsort(points @ along)
 
 
 def _way(points: np.ndarray) -> float:

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from insulator_yolo.inspection.structures.grouping import Group
 from insulator_yolo.inspection.structures.misfit import REACH
-from insulator_yolo.inspection.structures.sights import Sights, bearings, lengths
+from insulator_yolo.inspection.structures.sights import Sights, bearings, lengths, principal_axes
 
 LONGEST_SPAN = 500  # metres within which groups are compared
 PASSING_SHARE = 1 / 3  # of the shots that the groups nearby usually have, in all or at one spot
@@ -87,8 +87,8 @@ def _usual(values: np.ndarray, sizes: np.ndarray) -> float:
 
 
 def _is_straight(cameras: np.ndarray) -> bool:
-    offsets = cameras - cameras.mean(axis=0)
-    across, along = np.sqrt(np.abs(np.linalg.eigvalsh(offsets.T @ offsets / len(cameras))))
+    variances, _ = principal_axes(cameras)
+    across, along = np.sqrt(np.abs(variances))
     return along > max(MIN_PASS_LENGTH / np.sqrt(12), 3 * across)  # the deviation of points spread evenly
 
 

@@ -14,7 +14,7 @@ from insulator_yolo.inspection.structures.misfit import (
     heavy_tailed,
 )
 from insulator_yolo.inspection.structures.passes import Members
-from insulator_yolo.inspection.structures.sights import Sights, lengths
+from insulator_yolo.inspection.structures.sights import Sights, lengths, principal_axes, scatter
 
 GPS_ERROR = 3  # metres
 ONE_SPOT = 15  # metres between two structures, within which they are one
@@ -59,7 +59,7 @@ def place_structures(structures: list[Members], sights: Sights) -> list[tuple[Me
         The structures, each with its position.
     """
     weighed = [_telling(sights[members.own]) for members in structures]
-    rough_spots = [_place(its_sights, USUAL_STANDOFF, MOST_SPREAD) for its_sights in weighed]
+    rough_spots = list(map(_rough, weighed))
     standoff = _learnt_standoff(weighed, rough_spots)
     spots = [_refined(rough, its_sights, standoff) for rough, its_sights in zip(rough_spots, weighed)]
 
@@ -69,8 +69,13 @@ def place_structures(structures: list[Members], sights: Sights) -> list[tuple[Me
             (one, _), (other, _) = placed[first], placed.pop(second)
             both = Members(np.union1d(one.own, other.own), np.union1d(one.passing, other.passing))
             its_sights = _telling(sights[both.own])
-            placed[first] = both, _refined(_place(its_sights, USUAL_STANDOFF, MOST_SPREAD), its_sights, standoff)
+            placed[first] = both, _refined(_rough(its_sights), its_sights, standoff)
     return list(placed.values())
+
+
+def _rough(sights: Sights) -> Spot:
+    """Place a structure with as little as possible assumed of its distance."""
+    return _place(sights, USUAL_STANDOFF, MOST_SPREAD)
 
 
 def _refined(rough: Spot, sights: Sights, standoff: tuple[float, float] | None) -> Spot:
@@ -89,7 +94,8 @@ def _learnt_standoff(groups: list[Sights], spots: list[Spot]) -> tuple[float, fl
     standoffs = []
     for sights, spot in zip(groups, spots):
         aimed = sights[sights.has_heading]
-        if len(aimed) and lengths(aimed.directions.mean(axis=0)) < CONVERGING and _baseline(aimed) > MIN_BASELINE:
+        converges = len(aimed) and lengths(aimed.directions.mean(axis=0)) < CONVERGING
+        if converges and scatter(aimed.cameras) > MIN_BASELINE:
             standoffs.append(np.median(lengths(aimed.cameras - spot.point)) + 1)
     if len(standoffs) < max(MIN_EXAMPLES, MIN_EXAMPLE_SHARE * len(groups)):
         return None
@@ -104,11 +110,6 @@ def _telling(sights: Sights) -> Sights:
     if len(sights) > MAX_SHOTS:
         sights = sights[np.linspace(0, len(sights) - 1, MAX_SHOTS).astype(int)]
     return sights
-
-
-def _baseline(sights: Sights) -> float:
-    """The scatter of the cameras, in metres."""
-    return float(lengths(sights.cameras.std(axis=0)))
 
 
 def _place(sights: Sights, standoff: float, spread: float) -> Spot:
@@ -154,6 +155,6 @@ def _steadied(cameras: np.ndarray) -> np.ndarray:
     """Take out of their scatter what GPS error explains. Left in, it looks like parallel sights of a far point."""
     middle = cameras.mean(axis=0)
     offsets = cameras - middle
-    variances, axes = np.linalg.eigh(offsets.T @ offsets / len(cameras))
+    variances, axes = principal_axes(cameras)
     shares = 1 - GPS_ERROR**2 / np.maximum(variances, GPS_ERROR**2)
     return middle + (offsets @ axes * shares) @ axes.T

@@ -80,6 +80,17 @@ def islands(points: np.ndarray, cell: float) -> list[np.ndarray]:
     return list(map(np.array, parts.values()))
 
 
+def scatter(points: np.ndarray) -> float:
+    """Return the root mean square distance of (N, 2) points from their middle."""
+    return float(lengths(points.std(axis=0)))
+
+
+def principal_axes(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the variances of (N, 2) points across and along their spread, and those two directions as columns."""
+    offsets = points - points.mean(axis=0)
+    return np.linalg.eigh(offsets.T @ offsets / len(points))
+
+
 def bearings(offsets: np.ndarray) -> np.ndarray:
     """Return the radians clockwise from north of (..., 2) offsets east and north."""
     return np.arctan2(offsets[..., 0], offsets[..., 1])
